@@ -1,0 +1,155 @@
+"""What the analyses conclude."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcnode.domain.stack import Vector
+from qcnode.domain.vocabulary import Quantity, Severity, Verdict
+
+
+class Fault(StrEnum):
+    """The code of a finding."""
+
+    ANATOMY_MISMATCH = "anatomy_mismatch"
+    CONTRAST_MISMATCH = "contrast_mismatch"
+    UNFAMILIAR_IMAGE = "unfamiliar_image"
+    MISSING_SLICES = "missing_slices"
+    DOUBLED_SLICES = "doubled_slices"
+    UNEVEN_SPACING = "uneven_spacing"
+    UNREADABLE_IMAGE = "unreadable_image"
+    CONFLICTING_IMAGE = "conflicting_image"
+    MIXED_PATIENTS = "mixed_patients"
+    FAT_WATER_SWAP = "fat_water_swap"
+    INCOMPLETE_COVERAGE = "incomplete_coverage"
+    UNCERTAIN_MEASUREMENT = "uncertain_measurement"
+    NOT_MEASURED = "not_measured"
+    ANALYSIS_FAILED = "analysis_failed"
+
+    @property
+    def label(self) -> str:
+        return (
+            "Fat-water swap"
+            if self is Fault.FAT_WATER_SWAP
+            else self.replace("_", " ").capitalize()
+        )
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: Fault
+    severity: Severity
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    header: str | None
+    predicted: str
+    confidence: float
+    mismatch: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class StackResult:
+    shape: tuple[int, int, int]
+    spacing_mm: Vector
+    volumes: int
+    anatomy: Prediction
+    contrast: Prediction
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    quantity: Quantity
+    value: float
+    sd: float
+    lower: float
+    upper: float
+    uncertain: bool
+    calibrated_on: str
+    length_mm: float | None = None
+    """Set when only part of the range or of the body was in view: how long that part is."""
+
+    @property
+    def name(self) -> str:
+        return self.quantity.value + ("" if self.length_mm is None else "_in_view")
+
+    @property
+    def label(self) -> str:
+        return self.quantity.label + ("" if self.length_mm is None else " in view")
+
+
+@dataclass(frozen=True)
+class Withheld:
+    quantity: Quantity
+    reason: Fault
+
+
+@dataclass(frozen=True)
+class ModelVersion:
+    name: str
+    version: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figure:
+    """An RGB picture with square pixels, and the colours that mean something in it."""
+
+    caption: str
+    pixels: NDArray[np.uint8]
+    legend: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeriesOutcome:
+    """What one analysis makes of one series."""
+
+    findings: tuple[Finding, ...] = ()
+    stacks: tuple[StackResult, ...] = ()
+    models: tuple[ModelVersion, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyOutcome:
+    """What one analysis makes of several series of a study."""
+
+    findings: tuple[tuple[str, Finding], ...] = ()
+    """Each with the UID of the series that it is listed under."""
+    measurements: tuple[Measurement, ...] = ()
+    withheld: tuple[Withheld, ...] = ()
+    models: tuple[ModelVersion, ...] = ()
+    figures: tuple[Figure, ...] = field(default=(), compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeriesResult:
+    study_uid: str
+    series_uid: str
+    number: int | None
+    description: str
+    stacks: tuple[StackResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    models: tuple[ModelVersion, ...] = ()
+    skipped_because: str | None = None
+    failed_because: str | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.skipped_because:
+            return Verdict.SKIPPED
+        if self.failed_because:
+            return Verdict.FAILED
+        serious = any(finding.severity is not Severity.INFO for finding in self.findings)
+        return Verdict.FLAGGED if serious else Verdict.PASSED
+
+    @property
+    def reason(self) -> str | None:
+        return self.skipped_because or self.failed_because
+
+    @property
+    def title(self) -> str:
+        number = "Series" if self.number is None else f"Series {self.number}"
+        return f"{number} {self.description}".strip()

@@ -1,0 +1,196 @@
+"""`config.toml` and the environment, validated."""
+
+import ipaddress
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import pydantic
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    IPvAnyNetwork,
+    StringConstraints,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from qcnode.domain.errors import SettingsError
+
+DEFAULT_FILE = Path("config.toml")
+
+
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("this is a number, not true or false")
+    return value
+
+
+AeTitle = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=16, pattern=r"^[ -\[\]-~]+$"),
+]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
+Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(_no_boolean)]
+Seconds = Annotated[float, Field(ge=0, le=86_400), BeforeValidator(_no_boolean)]
+SummaryImage = Literal["auto", "always", "never"]
+
+
+def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    address = ipaddress.ip_address(text)
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return _address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Caller(Section):
+    ae_title: AeTitle
+    address: IPvAnyNetwork | None = None
+
+    def matches(self, ae_title: str, address: str) -> bool:
+        from_there = self.address is None or _address(address) in self.address
+        return from_there and ae_title == self.ae_title
+
+
+class Dicom(Section):
+    ae_title: AeTitle = "QCNODE"
+    host: Name = "127.0.0.1"
+    port: Port = 11112
+    callers: tuple[Caller, ...] = ()
+
+    def admits(self, ae_title: str, address: str) -> bool:
+        """`qcnode echo` and `qcnode send` on this machine need no entry of their own."""
+        ourselves = ae_title == self.ae_title and (_is_loopback(address) or address == self.host)
+        return (
+            ourselves
+            or not self.callers
+            or any(one.matches(ae_title, address) for one in self.callers)
+        )
+
+    @model_validator(mode="after")
+    def _closed_to_strangers(self) -> Self:
+        if not self.callers and not _is_loopback(self.host):
+            raise ValueError(
+                f'host "{self.host}" is open to the network, so name who may send: '
+                'add a [[dicom.callers]] table with ae_title = "..." for each scanner'
+            )
+        return self
+
+
+class Web(Section):
+    port: Port = 8080
+
+
+class SeriesTiming(Section):
+    quiet_seconds: Seconds = 5
+    gap_seconds: Seconds = 60
+
+
+class StudyTiming(Section):
+    quiet_seconds: Seconds = 120
+
+
+class Reports(Section):
+    summary_image: SummaryImage = "auto"
+    shadow: bool = False
+
+
+class Destination(Section):
+    name: Name = "pacs"
+    ae_title: AeTitle = "PACS"
+    host: Name = "127.0.0.1"
+    port: Port = 4242
+
+    def __str__(self) -> str:
+        return f"{self.ae_title}@{self.host}:{self.port}"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        extra="forbid", frozen=True, env_prefix="QCNODE_", env_nested_delimiter="__"
+    )
+
+    data_dir: Path = Path("data")
+    models_dir: Path | None = None
+    dicom: Dicom = Dicom()
+    web: Web = Web()
+    series: SeriesTiming = SeriesTiming()
+    study: StudyTiming = StudyTiming()
+    reports: Reports = Reports()
+    destinations: tuple[Destination, ...] = ()
+
+    @property
+    def results_dir(self) -> Path:
+        return self.data_dir / "results"
+
+    @pydantic.field_validator("destinations")
+    @classmethod
+    def _distinct_names(cls, destinations: tuple[Destination, ...]) -> tuple[Destination, ...]:
+        if len({one.name for one in destinations}) < len(destinations):
+            raise ValueError("each destination needs a name of its own")
+        return destinations
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings  # the environment overrules the file
+
+
+def load_settings(file: Path | None = None) -> Settings:
+    """Without a file, `config.toml` if there is one. Paths count from the file's folder."""
+    source = file or DEFAULT_FILE
+    try:
+        text = source.read_text("utf-8-sig") if file or source.exists() else ""
+        values = tomllib.loads(text)
+        if hidden := [key for key in values if key.startswith("_")]:  # pydantic's own options
+            raise SettingsError(f"{source}: {hidden[0]}: there is no such setting")
+        settings = Settings(**values)
+    except OSError as error:
+        raise SettingsError(f"{source}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{source} is not UTF-8 text: save it again as UTF-8") from None
+    except pydantic.ValidationError as error:
+        problems = [
+            f"{source}: {_key(one['loc'])}: {_complaint(one['type'], one['msg'])}"
+            for one in error.errors()
+        ]
+        raise SettingsError("\n".join(problems)) from None
+    except ValueError as error:
+        raise SettingsError(f"{source}: {error}") from None
+    folders = {"data_dir": settings.data_dir, "models_dir": settings.models_dir}
+    base = source.absolute().parent
+    return settings.model_copy(
+        update={key: base / path.expanduser() for key, path in folders.items() if path}
+    )
+
+
+def _key(location: tuple[int | str, ...]) -> str:
+    return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location)[
+        1:
+    ]
+
+
+def _complaint(kind: str, message: str) -> str:
+    plainer = {
+        "extra_forbidden": "there is no such setting",
+        "string_pattern_mismatch": "an AE title has only ASCII characters, and no backslash",
+        "tuple_type": "this is a list: write its heading in double brackets",
+    }
+    return plainer.get(kind, message.removeprefix("Value error, "))
