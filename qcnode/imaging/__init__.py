@@ -1,0 +1,1 @@
+"""DICOM files to stacks with geometry and header facts. Every vendor quirk lives here."""
