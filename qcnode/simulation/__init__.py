@@ -1,0 +1,1 @@
+"""Dixon studies with known answers, for training, tests and the demo."""
