@@ -1,0 +1,85 @@
+"""What each member of the ensemble makes of a study's slabs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcnode.analyses.body.slabs import (
+    LANDMARK_REACH_MM,
+    Compartment,
+    Landmark,
+    Slabs,
+    network_input,
+)
+from qcnode.domain.stack import Pixels
+from qcnode.inference.models import Model
+
+KIND = "body"
+_OUTLIER = 9.0  # a slab that is three SD off has no further say in where a landmark lies
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opinion:
+    """One member's."""
+
+    areas: Pixels
+    """In pixels, as [slab, compartment]."""
+    area_variances: Pixels
+    heights_mm: NDArray[np.float64]
+    """Of each landmark. One that is out of reach is put just beyond the slabs' reach."""
+    height_sds_mm: NDArray[np.float64]
+    liver: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    opinions: list[Opinion]
+    shares: Pixels
+    """The members' mean, as [slab, compartment, row, column]."""
+
+    def height_mm(self, landmark: Landmark) -> float:
+        return float(np.median([opinion.heights_mm[landmark] for opinion in self.opinions]))
+
+
+def segment(model: Model, slabs: Slabs, swapped: NDArray[np.bool_]) -> Segmentation:
+    images = network_input(slabs.total, slabs.minor, slabs.fat)
+    images[swapped, 2] = (
+        0  # judged by shape alone, a swapped slab still helps to find the landmarks
+    )
+    opinions, total = [], np.zeros((len(images), len(Compartment), *images.shape[2:]), np.float32)
+    scanned = slabs.scanned > 0.5
+    for network in model.networks:
+        shares, area_variances, distances, variances = network(images)
+        located = [
+            _locate(
+                slabs.axes[0].centres_mm[scanned], distances[scanned, one], variances[scanned, one]
+            )
+            for one in Landmark
+        ]
+        heights_mm, sds_mm = np.transpose(located)
+        opinions.append(
+            Opinion(
+                areas=shares.sum(axis=(2, 3)),
+                area_variances=area_variances,
+                heights_mm=heights_mm,
+                height_sds_mm=sds_mm,
+                liver=shares[:, Compartment.LIVER] > 0.7,
+            )
+        )
+        total += shares
+    total /= len(opinions)
+    return Segmentation(opinions, total)
+
+
+def _locate(
+    heights_mm: NDArray[np.float64], distances: Pixels, variances: Pixels
+) -> tuple[float, float]:
+    """The height at which a landmark agrees best with the distances that the slabs report."""
+    reach = LANDMARK_REACH_MM
+    candidates = np.arange(heights_mm[0] - reach, heights_mm[-1] + reach + 1)
+    expected = np.clip((heights_mm - candidates[:, None]) / reach, -1, 1)
+    misfit = np.minimum((expected - distances) ** 2 / variances, _OUTLIER)
+    best = candidates[misfit.sum(axis=1).argmin()]
+    near = np.abs(heights_mm - best) < reach / 2
+    return float(best), float(reach * np.sqrt(variances[near].min()) if near.any() else reach / 2)

@@ -1,0 +1,1 @@
+"""Finding, versioning and running models."""

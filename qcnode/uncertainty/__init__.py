@@ -1,0 +1,1 @@
+"""Pooling and calibration of predictions that know how sure they are."""
