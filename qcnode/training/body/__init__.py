@@ -1,0 +1,1 @@
+"""The slab ensemble that measures body composition."""

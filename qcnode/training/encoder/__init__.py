@@ -1,0 +1,1 @@
+"""The image encoder: BYOL pretraining, then the classifier on top of it."""
