@@ -1,0 +1,1 @@
+"""Speaking DICOM: the listener and the sender."""

@@ -1,0 +1,1 @@
+"""What the node keeps: the spool, the tables and the results."""
