@@ -1,0 +1,99 @@
+"""A whole node, a scanner and an archive on one machine, for a first look."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image
+from pydicom import Dataset
+
+from qcnode.app.archive import Archive, free_port
+from qcnode.app.node import serve
+from qcnode.domain.errors import QcnodeError
+from qcnode.domain.vocabulary import Verdict
+from qcnode.network.sender import Parcel, send
+from qcnode.reports.reading import outline
+from qcnode.settings import Destination, Dicom, Reports, SeriesTiming, Settings, StudyTiming
+from qcnode.simulation.samples import Sample, write_samples
+from qcnode.store.status import read_status
+
+_PATIENCE_S = 300
+
+
+@dataclass(frozen=True)
+class Returned:
+    sample: Sample
+    lines: list[str]
+    pictures: list[Path]
+
+
+def run_demo(out: Path, tell: Callable[[str], object]) -> list[Returned]:
+    out.mkdir(parents=True, exist_ok=True)
+    stop, ready = threading.Event(), threading.Event()
+    with TemporaryDirectory() as scratch, Archive() as archive, ThreadPoolExecutor(1) as background:
+        # Not validated, so that a real node's settings in the environment cannot reach the demo.
+        settings = Settings.model_construct(
+            data_dir=Path(scratch) / "node",
+            dicom=Dicom(port=free_port()),
+            series=SeriesTiming(quiet_seconds=2, gap_seconds=4),
+            study=StudyTiming(quiet_seconds=3),
+            reports=Reports(summary_image="always"),
+            destinations=(archive.destination,),
+        )
+        tell("Starting a node and an archive, and making synthetic studies...")
+        node = background.submit(serve, settings, stop, ready)
+        try:
+            samples = write_samples(Path(scratch) / "scanner")
+            _until(ready.is_set, node)
+            parcels = [
+                parcel for one in samples for path in one.files if (parcel := Parcel.of_file(path))
+            ]
+            tell(f"Sending {len(parcels)} images of {len(samples)} studies...")
+            peer = Destination(ae_title=settings.dicom.ae_title, port=settings.dicom.port)
+            for receipt in send("SCANNER", peer, parcels):
+                if not receipt.stored:
+                    raise QcnodeError(f"the demo's node did not store an image: {receipt.problem}")
+            tell("Waiting for the reports...")
+            _until(lambda: _is_settled(settings), node)
+        finally:
+            stop.set()
+    return [_returned(sample, archive.objects, out) for sample in samples]
+
+
+def _until(condition: Callable[[], bool], node: Future[None]) -> None:
+    deadline = time.monotonic() + _PATIENCE_S
+    while not condition():
+        if node.done():
+            node.result()
+        if time.monotonic() > deadline:
+            raise QcnodeError(f"the demo's node has not finished after {_PATIENCE_S} seconds")
+        time.sleep(0.25)
+
+
+def _is_settled(settings: Settings) -> bool:
+    status = read_status(settings.data_dir)
+    return (
+        not status.unindexed
+        and set(status.series) <= set(Verdict)
+        and all(queue.waiting == 0 for queue in status.deliveries)
+    )
+
+
+def _returned(sample: Sample, objects: list[Dataset], out: Path) -> Returned:
+    latest = {
+        one.Modality: one for one in objects if one.StudyInstanceUID == sample.subject.study_uid
+    }
+    lines, pictures = ["Skipped, so no report."], []
+    for modality, dataset in latest.items():
+        if modality == "SR":
+            dataset.save_as(out / f"{sample.name}-report.dcm", enforce_file_format=True)
+            lines = list(outline(dataset))
+        else:
+            dataset.save_as(out / f"{sample.name}-summary.dcm", enforce_file_format=True)
+            pictures.append(out / f"{sample.name}-summary.png")
+            Image.fromarray(dataset.pixel_array).save(pictures[-1], optimize=True)
+    return Returned(sample, lines, pictures)

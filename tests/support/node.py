@@ -1,0 +1,68 @@
+"""`qcnode serve` as a user runs it."""
+
+import os
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+from qcnode.app.archive import free_port
+from qcnode.domain.vocabulary import Verdict
+from qcnode.network.sender import Parcel, send
+from qcnode.settings import Destination
+from qcnode.store.status import read_status
+from tests.support.tools import QCNODE, eventually
+
+
+class Node:
+    def __init__(self, folder, destination=None, *, prefix=(), quiet_seconds=1, command=QCNODE):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.peer = Destination(ae_title="QCNODE", port=free_port())
+        self.config, self.log, self.data = folder / "config.toml", folder / "log", folder / "data"
+        self._command = [*prefix, *command, "serve", "--config", self.config]
+        text = f"""
+            dicom.port = {self.peer.port}
+            series = {{ quiet_seconds = {quiet_seconds}, gap_seconds = {quiet_seconds + 1} }}
+            study.quiet_seconds = {quiet_seconds + 1}
+        """
+        if destination:
+            text += f'[[destinations]]\nae_title="{destination.ae_title}"\nport={destination.port}'
+        self.config.write_text(text)
+
+    def __enter__(self):
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                self._command, stderr=log, start_new_session=True, cwd=self.config.parent
+            )
+        eventually(lambda: "listening" in self.log.read_text() or self.process.poll() is not None)
+        assert self.process.poll() is None, self.log.read_text()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def children(self):
+        """The worker and the listener, oldest first."""
+        pid = self.process.pid
+        pids = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+        return [one for one in pids if b"spawn_main" in Path(f"/proc/{one}/cmdline").read_bytes()]
+
+    def send(self, paths):
+        receipts = list(send("SCANNER", self.peer, [Parcel.of_file(path) for path in paths]))
+        assert all(receipt.stored for receipt in receipts)
+
+    def status(self):
+        return read_status(self.data)
+
+    def settle(self, seconds=120):
+        def settled():
+            status = self.status()
+            done = status.series and set(status.series) <= set(Verdict) and not status.unindexed
+            return done and not any(queue.waiting for queue in status.deliveries) and status
+
+        return eventually(settled, seconds)

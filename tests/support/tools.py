@@ -1,0 +1,40 @@
+"""Outside programs and data. A test skips without them, except in CI, where it fails."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+QCNODE = [sys.executable, "-m", "qcnode"]
+
+
+def unavailable(why):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+
+
+def tool(name):
+    """pynetdicom installs programs of DCMTK's names, so the environment's own are passed over."""
+    folders = [*os.get_exec_path(), "/usr/sbin"]
+    outside = [one for one in folders if not Path(one).is_relative_to(sys.prefix)]
+    found = shutil.which(name, path=os.pathsep.join(["/usr/bin", *outside]))
+    return found or unavailable(f"{name} is not installed")
+
+
+def run(*command, **options):
+    arguments = [str(part) for part in command]
+    return subprocess.run(
+        arguments, capture_output=True, text=True, errors="replace", timeout=600, **options
+    )
+
+
+def eventually(condition, seconds=120):
+    """For what another process does. Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.1)
+    return value
