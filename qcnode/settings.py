@@ -3,7 +3,7 @@
 import ipaddress
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import pydantic
 from pydantic import (
@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from qcnode.domain.errors import SettingsError
 
 DEFAULT_FILE = Path("config.toml")
+S = TypeVar("S", bound=BaseModel)
 
 
 def _no_boolean(value: object) -> object:
@@ -35,6 +36,7 @@ AeTitle = Annotated[
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=255)]
 Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(_no_boolean)]
 Seconds = Annotated[float, Field(ge=0, le=86_400), BeforeValidator(_no_boolean)]
+Percent = Annotated[float, Field(ge=0), BeforeValidator(_no_boolean)]
 SummaryImage = Literal["auto", "always", "never"]
 
 
@@ -106,6 +108,27 @@ class Reports(Section):
     shadow: bool = False
 
 
+class Tolerances(Section):
+    """How far, in percent, a parameter may lie from that of its protocol's reference."""
+
+    repetition_ms: Percent = 20  # scanners stretch it to fit more slices
+    echo_ms: Percent = 5
+    inversion_ms: Percent = 2
+    flip_degrees: Percent = 15  # and lower this to stay within SAR limits
+    bandwidth_hz: Percent = 10
+    averages: Percent = 0
+    echo_train: Percent = 10
+    pixel_mm: Percent = 15
+    slice_mm: Percent = 5
+    b_value: Percent = 5
+    volumes: Percent = 0
+
+
+class Checks(Section):
+    rules_file: Path | None = None
+    tolerance_percent: Tolerances = Tolerances()
+
+
 class Destination(Section):
     name: Name = "pacs"
     ae_title: AeTitle = "PACS"
@@ -127,6 +150,7 @@ class Settings(BaseSettings):
     web: Web = Web()
     series: SeriesTiming = SeriesTiming()
     study: StudyTiming = StudyTiming()
+    checks: Checks = Checks()
     reports: Reports = Reports()
     destinations: tuple[Destination, ...] = ()
 
@@ -156,29 +180,40 @@ class Settings(BaseSettings):
 def load_settings(file: Path | None = None) -> Settings:
     """Without a file, `config.toml` if there is one. Paths count from the file's folder."""
     source = file or DEFAULT_FILE
+    values = read_toml(source) if file or source.exists() else {}
+    if hidden := [key for key in values if key.startswith("_")]:  # pydantic's own options
+        raise SettingsError(f"{source}: {hidden[0]}: there is no such setting")
     try:
-        text = source.read_text("utf-8-sig") if file or source.exists() else ""
-        values = tomllib.loads(text)
-        if hidden := [key for key in values if key.startswith("_")]:  # pydantic's own options
-            raise SettingsError(f"{source}: {hidden[0]}: there is no such setting")
         settings = Settings(**values)
-    except OSError as error:
-        raise SettingsError(f"{source}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise SettingsError(f"{source} is not UTF-8 text: save it again as UTF-8") from None
     except pydantic.ValidationError as error:
-        problems = [
-            f"{source}: {_key(one['loc'])}: {_complaint(one['type'], one['msg'])}"
-            for one in error.errors()
-        ]
-        raise SettingsError("\n".join(problems)) from None
-    except ValueError as error:
-        raise SettingsError(f"{source}: {error}") from None
-    folders = {"data_dir": settings.data_dir, "models_dir": settings.models_dir}
-    base = source.absolute().parent
-    return settings.model_copy(
-        update={key: base / path.expanduser() for key, path in folders.items() if path}
+        raise SettingsError(validation_problems(source, error)) from None
+    except ValueError as error:  # an environment variable that is not the JSON it should be
+        raise SettingsError(str(error)) from None
+    return _anchored(settings, source.absolute().parent)
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except OSError as error:
+        raise SettingsError(f"{file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{file} is not UTF-8 text: save it again as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{file}: {error}") from None
+
+
+def validation_problems(file: Path, error: pydantic.ValidationError) -> str:
+    return "\n".join(
+        f"{file}: {_key(one['loc'])}: {_complaint(one['type'], one['msg'])}"
+        for one in error.errors()
     )
+
+
+def _anchored(section: S, folder: Path) -> S:
+    paths = {key: folder / one.expanduser() for key, one in section if isinstance(one, Path)}
+    inner = {key: _anchored(one, folder) for key, one in section if isinstance(one, BaseModel)}
+    return section.model_copy(update=paths | inner)
 
 
 def _key(location: tuple[int | str, ...]) -> str:
@@ -191,6 +226,6 @@ def _complaint(kind: str, message: str) -> str:
     plainer = {
         "extra_forbidden": "there is no such setting",
         "string_pattern_mismatch": "an AE title has only ASCII characters, and no backslash",
-        "tuple_type": "this is a list: write its heading in double brackets",
+        "tuple_type": "this is a list: put its heading in double brackets, or its value in []",
     }
     return plainer.get(kind, message.removeprefix("Value error, "))

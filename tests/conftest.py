@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from qcnode.analyses.site import Site
 from qcnode.app.archive import Archive
 from qcnode.inference.models import Models
 from qcnode.simulation.dicom import write_study
@@ -45,6 +46,11 @@ def expectations(cases):
 @pytest.fixture(scope="session")
 def models():
     return Models()
+
+
+@pytest.fixture(scope="session")
+def site(models):
+    return Site(models)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from qcnode.analyses import body, metadata, quality
-from qcnode.domain.errors import ModelError
+from qcnode.analyses.metadata.rules import load_rules
+from qcnode.analyses.site import Site
+from qcnode.domain.errors import ModelError, SettingsError
 from qcnode.domain.report import Report
 from qcnode.domain.results import Fault, Finding, SeriesOutcome, SeriesResult, StudyOutcome
 from qcnode.domain.series import Series
@@ -21,15 +23,17 @@ class StudyAnalysis:
     run: Callable[[Sequence[Series], Sequence[SeriesResult], Models], StudyOutcome]
 
 
-SERIES_ANALYSES: tuple[Callable[[Series, Models], SeriesOutcome], ...] = (
+SERIES_ANALYSES: tuple[Callable[[Series, Site], SeriesOutcome], ...] = (
     quality.inspect,
     metadata.verify,
 )
 STUDY_ANALYSES = (StudyAnalysis(body.is_dixon, body.measure),)
 
 
-def load_models(models: Models) -> None:
-    """Now, so that a broken model stops the start and the first series does not wait."""
+def prepare(site: Site) -> None:
+    """Load rules and models now, so that a broken one stops the start and no series waits."""
+    load_rules(site.checks.rules_file)
+    models = site.models
     for kind in models.kinds:
         if not models[kind].networks:
             raise ModelError(f"{models[kind].folder} holds no ONNX network")
@@ -40,7 +44,7 @@ def is_joint(series: Series) -> bool:
     return any(analysis.needs(series) for analysis in STUDY_ANALYSES)
 
 
-def analyse_series(series: Series, models: Models) -> SeriesResult:
+def analyse_series(series: Series, site: Site) -> SeriesResult:
     result = SeriesResult(
         study_uid=series.subject.study_uid,
         series_uid=series.uid,
@@ -53,8 +57,8 @@ def analyse_series(series: Series, models: Models) -> SeriesResult:
     if not series.stacks:
         return replace(result, failed_because=f"no image could be used: {series.damaged[0]}")
     try:
-        outcomes = [analysis(series, models) for analysis in SERIES_ANALYSES]
-    except ModelError:
+        outcomes = [analysis(series, site) for analysis in SERIES_ANALYSES]
+    except (ModelError, SettingsError):
         raise
     except Exception as error:
         log.exception("the analysis of series %r failed", series.uid)
@@ -62,9 +66,19 @@ def analyse_series(series: Series, models: Models) -> SeriesResult:
     return replace(
         result,
         stacks=tuple(stack for outcome in outcomes for stack in outcome.stacks),
-        findings=tuple(finding for outcome in outcomes for finding in outcome.findings),
+        findings=_one_of_each([finding for outcome in outcomes for finding in outcome.findings]),
         models=tuple(model for outcome in outcomes for model in outcome.models),
+        quality=next((one.quality for one in outcomes if one.quality), None),
+        parameters=next((one.parameters for one in outcomes if one.parameters), None),
     )
+
+
+def _one_of_each(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Eight echoes with one wrong header are one fault."""
+    first: dict[Fault, Finding] = {}
+    for finding in sorted(findings, key=lambda one: one.severity is Severity.INFO):
+        first.setdefault(finding.code, finding)
+    return tuple(first.values())
 
 
 def conclude(series: Sequence[Series], results: Sequence[SeriesResult], models: Models) -> Report:

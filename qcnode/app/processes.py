@@ -31,14 +31,15 @@ def listener(
 def worker(
     settings: Settings, after_crash: bool, ready: Callable[[], None], stop: threading.Event
 ) -> None:
-    from qcnode.analyses import load_models
+    os.nice(5)  # a waiting scanner matters more than a waiting report; before any thread starts
+
+    from qcnode.analyses import prepare
     from qcnode.pipeline.context import Context
     from qcnode.pipeline.workflows import Worker
 
     context = Context.open(settings)
-    load_models(context.models)
+    prepare(context.site)
     running = Worker(context, after_crash=after_crash)
-    os.nice(5)  # a scanner that waits matters more than a report that does
     ready()
     running.run(stop)
 
@@ -55,6 +56,8 @@ def main(
         role(settings, after_crash, lambda: parent.send(None), stop)
     except QcnodeError as error:
         parent.send(str(error))
+        if after_crash:  # the parent listens only at the first start
+            logging.getLogger(__name__).error("%s", error)
     except Exception:
         logging.getLogger(__name__).exception("the %s has failed", role.__name__)
         os._exit(1)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from qcnode import __version__
-from qcnode.cli import check, demo, network, node, training
+from qcnode.cli import check, demo, network, node, protocols, training
 from qcnode.domain.errors import QcnodeError
 
 COULD_NOT_RUN = 2
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for command in (node.serve, check.check, node.status, network.echo, network.send, demo.demo):
     app.command()(command)
+app.add_typer(protocols.protocol, name="protocol")
 app.add_typer(training.train, name="train")
 app.add_typer(training.evaluate, name="evaluate")
 

@@ -18,12 +18,17 @@ def check(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the DICOM results here.")
     ] = None,
+    reference: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Series that those of the same protocol must match."),
+    ] = None,
     config: Config = None,
 ) -> None:
     """Analyse files and folders, with no server.
 
     Exit code 0: nothing was flagged. 1: a series was flagged or failed. 2: it could not run.
     """
+    from qcnode.analyses.site import Site
     from qcnode.app.logs import start_logging
     from qcnode.cli import printing
     from qcnode.cli.documents import check_document
@@ -35,13 +40,14 @@ def check(
 
     start_logging()
     settings = load_settings(config)
-    models, found = Models(settings.models_dir), find_files(paths)
+    site, found = Site(Models(settings.models_dir), settings.checks), find_files(paths)
+    references = files.read_references(reference) if reference else {}
     outbox = files.Outbox(out, settings.reports.summary_image) if out else None
     reports = []
     with printing.progress_bars() as bars:
         instances, unreadable = read_files(bars.track(found, description="Reading"))
         analysing = bars.add_task("Analysing", total=len(instances))
-        for checked in files.check(instances, models):
+        for checked in files.check(instances, site, references):
             if outbox:
                 outbox.put(checked)
             reports.append(checked.report)

@@ -39,6 +39,7 @@ def _series(result: SeriesResult) -> dict[str, object]:
         "status": result.verdict,
         "reason": result.reason,
         "stacks": [asdict(stack) for stack in result.stacks],
+        "quality": asdict(result.quality) if result.quality else None,
         "findings": [asdict(finding) for finding in result.findings],
     }
 

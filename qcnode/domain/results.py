@@ -16,9 +16,15 @@ class Fault(StrEnum):
     ANATOMY_MISMATCH = "anatomy_mismatch"
     CONTRAST_MISMATCH = "contrast_mismatch"
     UNFAMILIAR_IMAGE = "unfamiliar_image"
+    HEADER_CONTRADICTION = "header_contradiction"
+    SUPPRESSION_MISSING = "suppression_missing"
     MISSING_SLICES = "missing_slices"
     DOUBLED_SLICES = "doubled_slices"
     UNEVEN_SPACING = "uneven_spacing"
+    BLANK_IMAGE = "blank_image"
+    CLIPPED_IMAGE = "clipped_image"
+    QUALITY_OUTLIER = "quality_outlier"
+    PROTOCOL_DEVIATION = "protocol_deviation"
     UNREADABLE_IMAGE = "unreadable_image"
     CONFLICTING_IMAGE = "conflicting_image"
     MIXED_PATIENTS = "mixed_patients"
@@ -59,6 +65,19 @@ class StackResult:
     volumes: int
     anatomy: Prediction
     contrast: Prediction
+    plane: Prediction
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageQuality:
+    snr: float | None
+    ghosting: float | None
+    sharpness: float | None
+    non_uniformity: float | None
+
+
+Parameters = dict[str, float | str]
+"""The settings of a sequence that its protocol fixes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +129,8 @@ class SeriesOutcome:
     findings: tuple[Finding, ...] = ()
     stacks: tuple[StackResult, ...] = ()
     models: tuple[ModelVersion, ...] = ()
+    quality: ImageQuality | None = None
+    parameters: Parameters | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,6 +154,8 @@ class SeriesResult:
     stacks: tuple[StackResult, ...] = ()
     findings: tuple[Finding, ...] = ()
     models: tuple[ModelVersion, ...] = ()
+    quality: ImageQuality | None = None
+    parameters: Parameters | None = None
     skipped_because: str | None = None
     failed_because: str | None = None
 

@@ -56,6 +56,8 @@ class Series:
     subject: Subject
     number: int | None = None
     description: str = ""
+    scanner: str = ""
+    software: str = ""
     stacks: tuple[Stack, ...] = ()
     images: tuple[Reference, ...] = ()
     skipped_because: str | None = None
@@ -66,6 +68,12 @@ class Series:
     """Images that came again, under the same UID, with other content."""
     patient_ids: frozenset[str] = frozenset()
     seems_incomplete: bool = False
+
+    @property
+    def protocol(self) -> str:
+        """Empty without a description. With the body part, since one name often serves several."""
+        body_part = self.stacks[0].acquisition.body_part if self.stacks else ""
+        return self.description + (f" ({body_part})" if self.description and body_part else "")
 
     @property
     def is_localizer(self) -> bool:

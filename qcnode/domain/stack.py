@@ -29,6 +29,11 @@ class Acquisition:
     echo_ms: float | None = None
     inversion_ms: float | None = None
     flip_degrees: float | None = None
+    bandwidth_hz: float | None = None
+    averages: float | None = None
+    echo_train: float | None = None
+    phase_direction: str = ""
+    fat_suppression: bool = False
     contrast_agent: bool = False
     magnitude: bool = True
     """False for phase, real and imaginary images and for field maps."""

@@ -15,6 +15,7 @@ _PHILIPS_SCALE_SLOPE = (0x2005, "PHILIPS MR IMAGING DD 001", 0x0E, "FL")
 SIEMENS_IMAGE_TYPE = (0x0021, "SIEMENS MR SDI 02", 0x75, "CS")
 
 _NOT_MAGNITUDE = {"P", "PHASE", "PHASE MAP", "R", "REAL", "I", "IMAGINARY", "FIELD_MAP", "SW_P"}
+_FAT_SUPPRESSION = {"FS", "SFS", "FSA_GEMS", "FSL_GEMS"}
 _NO_AGENT = {"", "NO", "NONE", "N", "0", "NATIVE", "NATIV", "WITHOUT", "N/A"}
 
 
@@ -39,6 +40,12 @@ def read_acquisition(tags: Tags) -> Acquisition:
         echo_ms=tags.number("EffectiveEchoTime", "EchoTime") or None,
         inversion_ms=tags.number("InversionTimes", "InversionTime") or None,
         flip_degrees=tags.number("FlipAngle") or None,
+        bandwidth_hz=tags.number("PixelBandwidth"),
+        averages=tags.number("NumberOfAverages"),
+        echo_train=tags.number("EchoTrainLength"),
+        phase_direction=tags.text("InPlanePhaseEncodingDirection")[:3],
+        fat_suppression=bool(_FAT_SUPPRESSION & {*tags.texts("ScanOptions")})
+        or "FAT" in tags.text("SpectrallySelectedSuppression"),
         contrast_agent=tags.text("ContrastBolusAgent").upper() not in _NO_AGENT
         or tags.text("ContrastBolusAgentAdministered") == "YES",
         magnitude=magnitude,
@@ -53,6 +60,8 @@ ACQUISITION_KEYS: tuple[Key, ...] = (
     *("ScanningSequence", "EchoPulseSequence", "EchoPlanarPulseSequence", "InversionRecovery"),
     *("RepetitionTime", "EffectiveEchoTime", "EchoTime", "InversionTimes", "InversionTime"),
     *("FlipAngle", "ContrastBolusAgent", "ContrastBolusAgentAdministered"),
+    *("PixelBandwidth", "NumberOfAverages", "EchoTrainLength", "InPlanePhaseEncodingDirection"),
+    *("ScanOptions", "SpectrallySelectedSuppression"),
     *(SIEMENS_IMAGE_TYPE, _GE_COMPONENT),
 )
 """All that `read_acquisition` looks at."""

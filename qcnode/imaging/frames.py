@@ -26,6 +26,7 @@ _GROUPS: tuple[Key, ...] = (
     *("PixelValueTransformationSequence", "FrameContentSequence", "FrameAnatomySequence"),
     *("MRImageFrameTypeSequence", "MRTimingAndRelatedParametersSequence", "MREchoSequence"),
     *("MRModifierSequence", "MRDiffusionSequence", "MRReceiveCoilSequence"),
+    *("MRImagingModifierSequence", "MRAveragesSequence", "MRFOVGeometrySequence"),
     "ContrastBolusUsageSequence",
     "UnassignedSharedConvertedAttributesSequence",
     "UnassignedPerFrameConvertedAttributesSequence",

@@ -26,6 +26,8 @@ def assemble(instances: Sequence[Instance]) -> Series:
         subject=latest.subject,
         number=latest.series_number,
         description=latest.description,
+        scanner=latest.scanner,
+        software=latest.software,
         stacks=tuple(stacks),
         images=tuple(
             Reference(series_uid=one.series_uid, class_uid=one.class_uid, instance_uid=one.uid)

@@ -1,6 +1,5 @@
 """Forgiving and quick access to header values. A value that is malformed counts as absent."""
 
-import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Generic, TypeVar
@@ -15,6 +14,8 @@ from pydicom.values import convert_value
 
 # Scanners break the rules for values all the time, and pydicom's warnings would quote patient data.
 config.settings.reading_validation_mode = config.IGNORE
+
+_ABSURD = 1e15  # also keeps out NaN and infinity
 
 T = TypeVar("T")
 Key = str | tuple[int, str, int, str]
@@ -60,7 +61,7 @@ class Tags:
             numbers = tuple(map(float, self._values(key)))  # type: ignore[arg-type]
         except (TypeError, ValueError):
             return ()
-        return numbers if all(map(math.isfinite, numbers)) else ()
+        return numbers if all(abs(number) < _ABSURD for number in numbers) else ()
 
     def number(self, *keys: Key) -> float | None:
         for key in keys:

@@ -6,6 +6,7 @@ arrivals that it was asked for, and checks that again in the transaction that ke
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
@@ -18,6 +19,7 @@ from qcnode.domain.series import Series
 from qcnode.domain.vocabulary import Verdict
 from qcnode.pipeline.context import Context
 from qcnode.pipeline.publishing import publish
+from qcnode.store import protocols
 from qcnode.store.tables import SeriesRow, Stage, StudyRow, Work
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,13 @@ def analyse_series(context: Context, series_id: int, arrivals: int) -> None:
         return
     with context.database.read() as session:
         series = context.load_series(session, session.get_one(SeriesRow, series_id))
+        scanner, site = series.scanner or row.caller, context.site
+        if series.protocol:
+            site = replace(
+                site,
+                history=protocols.history(session, scanner, series.protocol, before=series_id),
+                reference=protocols.reference(session, scanner, series.protocol),
+            )
 
     patience_ends = row.last_arrival_at + context.settings.series.gap_seconds
     if series.seems_incomplete and context.now() < patience_ends:
@@ -43,12 +52,14 @@ def analyse_series(context: Context, series_id: int, arrivals: int) -> None:
             _end(session.get_one(SeriesRow, series_id), arrivals, due_at=patience_ends)
         return
 
-    result = analyses.analyse_series(series, context.models)
+    result = analyses.analyse_series(series, site)
     with context.database.write() as session:
         row = session.get_one(SeriesRow, series_id)
         if not _end(row, arrivals):
             return
         row.result = _RESULT.dump_python(result, mode="json")
+        if not result.reason:
+            row.scanner, row.software, row.protocol = scanner, series.software, series.protocol
         row.joint = not result.reason and analyses.is_joint(series)
         row.state = Stage.AWAITING_STUDY if row.joint else result.verdict
         if row.joint:
@@ -85,7 +96,7 @@ def measure_study(context: Context, study_id: int, arrivals: int) -> None:
             series, results, [analyses.failure(series[0], "it crashed the node repeatedly")]
         )
     elif series:
-        report = analyses.conclude(series, results, context.models)
+        report = analyses.conclude(series, results, context.site.models)
     with context.database.write() as session:
         study = session.get_one(StudyRow, study_id)
         rows = session.scalars(joint).all()

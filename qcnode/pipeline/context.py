@@ -8,6 +8,7 @@ from functools import lru_cache
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from qcnode.analyses.site import Site
 from qcnode.domain.errors import UnreadableError
 from qcnode.domain.location import Location
 from qcnode.domain.series import Series, Subject
@@ -28,16 +29,15 @@ class Context:
     settings: Settings
     database: Database
     spool: Spool
-    models: Models
+    site: Site
     now: Callable[[], float] = field(default=time.time)
 
     @classmethod
     def open(cls, settings: Settings, now: Callable[[], float] = time.time) -> "Context":
         database = Database(settings.data_dir)
         database.migrate()
-        return cls(
-            settings, database, Spool(settings.data_dir, now), Models(settings.models_dir), now
-        )
+        site = Site(Models(settings.models_dir), settings.checks)
+        return cls(settings, database, Spool(settings.data_dir, now), site, now)
 
     def load_series(self, session: Session, row: SeriesRow) -> Series:
         stored = select(InstanceRow).where(InstanceRow.series_id == row.id)

@@ -1,19 +1,23 @@
 """The same analyses on files, with no server and no database."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
 from qcnode import analyses
+from qcnode.analyses.quality.compliance import parameters
+from qcnode.analyses.site import Site
+from qcnode.domain.errors import QcnodeError
 from qcnode.domain.grouping import grouped
 from qcnode.domain.identity import random_uid
 from qcnode.domain.report import Report
+from qcnode.domain.results import Parameters
 from qcnode.domain.series import Series
+from qcnode.imaging.files import find_files, read_files
 from qcnode.imaging.instance import Instance
 from qcnode.imaging.series import assemble
-from qcnode.inference.models import Models
 from qcnode.settings import SummaryImage
 
 
@@ -23,19 +27,32 @@ class Checked:
     series: Sequence[Series]
 
 
-def check(instances: Sequence[Sequence[Instance]], models: Models) -> Iterator[Checked]:
+def read_references(path: Path) -> dict[str, Parameters]:
+    """By protocol."""
+    series = map(assemble, read_files(find_files([path]))[0])
+    references = {one.protocol: parameters(one) for one in series if one.protocol and one.stacks}
+    if not references:
+        raise QcnodeError(f"{path} holds no MR series with a description, to serve as a reference")
+    return references
+
+
+def check(
+    instances: Sequence[Sequence[Instance]], site: Site, references: Mapping[str, Parameters]
+) -> Iterator[Checked]:
     """Study by study. A series that was skipped or failed also gets a Report, though no SR."""
     for study in grouped(instances, lambda of_series: of_series[0].subject.study_uid):
         joint = []
         for series in sorted(map(assemble, study), key=lambda one: one.number or 0):
-            result = analyses.analyse_series(series, models)
+            result = analyses.analyse_series(
+                series, replace(site, reference=references.get(series.protocol))
+            )
             if not result.reason and analyses.is_joint(series):
                 joint.append((series, result))
             else:
                 yield Checked(analyses.compose([series], [result], []), [series])
         if joint:
             together, results = zip(*joint, strict=True)
-            yield Checked(analyses.conclude(together, results, models), together)
+            yield Checked(analyses.conclude(together, results, site.models), together)
 
 
 class Outbox:

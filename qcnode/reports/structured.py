@@ -39,11 +39,11 @@ def structured_report(report: Report, edition: Edition) -> Dataset:
             observer_device_context=sr.ObserverContext(standard.DCM.Device, device)
         ),
         procedure_reported=codes.MRI,
-        imaging_measurements=groups,
+        imaging_measurements=groups[:1],
         title=standard.DCM.ImagingMeasurementReport,
     )
     document = sr.Comprehensive3DSR(
-        evidence=[_stand_in(image, report) for image in _first_images(report).values()],
+        evidence=[_stand_in(report.images[0], report)],
         content=content[0],
         is_complete=True,
         record_evidence=False,
@@ -54,6 +54,8 @@ def structured_report(report: Report, edition: Edition) -> Dataset:
         ],
         **names,
     )
+    # The other groups join only now, as the constructor would copy and parse each of them twice.
+    document.ContentSequence[-1].ContentSequence.extend(group[0] for group in groups[1:])
     address(document, report.subject, edition)
     study_uid = report.subject.study_uid
     document.CurrentRequestedProcedureEvidenceSequence = _cite(study_uid, report.images)

@@ -61,10 +61,13 @@ class StudyRow(Work, Row):
 
 class SeriesRow(Work, Row):
     __tablename__ = "series"
-    __table_args__ = (UniqueConstraint("study_id", "uid"),)
+    __table_args__ = (UniqueConstraint("study_id", "uid"), Index(None, "scanner", "protocol", "id"))
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"))
     uid: Mapped[str]
     caller: Mapped[str]
+    scanner: Mapped[str] = mapped_column(default="")
+    software: Mapped[str] = mapped_column(default="")
+    protocol: Mapped[str] = mapped_column(default="")
     first_arrival_at: Mapped[float]
     state: Mapped[str] = mapped_column(index=True)
     """A Stage or a Verdict."""
@@ -75,6 +78,14 @@ class SeriesRow(Work, Row):
     report_id: Mapped[int | None] = mapped_column(ForeignKey("reports.id"))
 
     study: Mapped[StudyRow] = relationship()
+
+
+class ReferenceRow(Row):
+    __tablename__ = "protocol_references"
+    scanner: Mapped[str] = mapped_column(primary_key=True)
+    protocol: Mapped[str] = mapped_column(primary_key=True)
+    series_uid: Mapped[str]
+    parameters: Mapped[dict[str, Any]]
 
 
 class InstanceRow(Row):

@@ -3,13 +3,16 @@
 import logging
 import math
 import time
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from qcnode.domain.errors import ModelError
 
 log = logging.getLogger(__name__)
 
@@ -32,15 +35,30 @@ def half_precision() -> torch.autocast:
 
 
 def fit(
-    name: str, model: nn.Module, optimizer: torch.optim.Optimizer, step: Step, run: Run
+    name: str,
+    model: nn.Module,
+    optimizer: torch.optim.Optimizer,
+    step: Step,
+    run: Run,
+    *,
+    data: Iterable[object] = (),
 ) -> None:
-    """Train with warm-up and cosine decay, going on from the run's checkpoint if there is one."""
+    """Train with warm-up and cosine decay, going on from the run's checkpoint if there is one.
+
+    `data` is arrays and plain values that tell this run's data from another's.
+    """
+    identity = [run.steps, run.seed, _checksum(data)]
     run.folder.mkdir(parents=True, exist_ok=True)
     checkpoint = run.folder / f"{name}.checkpoint"
     peak_rates = [group["lr"] for group in optimizer.param_groups]
     done = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=DEVICE, weights_only=True)
+        if saved["identity"] != identity:
+            raise ModelError(
+                f"{checkpoint} is from a run with other data, steps or seed: "
+                "delete it, or name another folder with --work"
+            )
         model.load_state_dict(saved["model"])
         optimizer.load_state_dict(saved["optimizer"])
         done = saved["done"]
@@ -65,9 +83,20 @@ def fit(
 
         if number == run.steps or time.monotonic() - saved_at > _CHECKPOINT_EVERY_S:
             state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
-            torch.save(state | {"done": number}, checkpoint.with_suffix(".part"))
+            torch.save(
+                state | {"done": number, "identity": identity}, checkpoint.with_suffix(".part")
+            )
             checkpoint.with_suffix(".part").replace(checkpoint)
             means = (f"{key} {np.mean([row[key] for row in history]):.3f}" for key in figures)
             log.info("%s: step %d of %d, %s", name, number, run.steps, ", ".join(means))
             saved_at, history = time.monotonic(), []
     model.eval()
+
+
+def _checksum(data: Iterable[object]) -> int:
+    checksum = 0
+    for part in data:
+        checksum = zlib.crc32(
+            part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode(), checksum
+        )
+    return checksum

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from qcnode import analyses
+from qcnode.analyses.site import Site
 from qcnode.domain.results import Fault
 from qcnode.domain.series import Series
 from qcnode.domain.stack import Volume
@@ -22,7 +23,7 @@ COARSE = Protocol(channels=WATER_FAT, pixel_mm=3.2, slice_mm=8, station_mm=600)
 
 def conclude(series, models):
     return analyses.conclude(
-        series, [analyses.analyse_series(one, models) for one in series], models
+        series, [analyses.analyse_series(one, Site(models)) for one in series], models
     )
 
 

@@ -56,12 +56,12 @@ ABSENT = dict.fromkeys(
 
 
 @pytest.fixture
-def report_on(tmp_path, models):
+def report_on(tmp_path, site):
     """A report that holds every kind of content, and its SR and picture."""
 
     def report_on(**values):
         series = read_series(*edit(write_head(tmp_path / "in", head(T2_BRAIN)), **values))
-        report = analyses.compose(series, [analyses.analyse_series(series[0], models)], [])
+        report = analyses.compose(series, [analyses.analyse_series(series[0], site)], [])
         report = replace(
             report,
             measurements=(FAT, replace(FAT, quantity=Quantity.LIVER_FAT, length_mm=None)),

@@ -3,20 +3,20 @@
 import numpy as np
 import pytest
 
-from tests.support.tools import unavailable
+from tests.support.tools import needs_torch
 
-try:
-    import torch
-except ImportError:
-    unavailable("the train extra is not installed")
+needs_torch()
 
-from qcnode.analyses.metadata.classifier import believe, embed, weigh
+import torch
+
+from qcnode.analyses.metadata.classifier import embed
 from qcnode.analyses.metadata.preprocess import encoder_input
 from qcnode.domain.errors import ModelError
 from qcnode.inference.models import Model, Network
 from qcnode.simulation.samples import head
 from qcnode.training.body import examples, members, network, people
-from qcnode.training.encoder import byol, calibration, classifier, packaging, slices, vit
+from qcnode.training.encoder import byol, classifier, packaging, recipes, resnet, slices, vit
+from qcnode.training.encoder.probe import embeddings_of, fit_probe
 from qcnode.training.export import export_network
 from qcnode.training.loop import Run, fit
 from qcnode.training.losses import gaussian_nll
@@ -65,6 +65,14 @@ def test_an_interrupted_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatc
     assert train(tmp_path / "broken") == train(tmp_path / "whole")
 
 
+def test_another_runs_checkpoint_is_not_taken_up(tmp_path):
+    model = torch.nn.ParameterList([torch.zeros(())])
+    arguments = ("toy", model, torch.optim.Adam(model.parameters()), lambda *_: {"loss": model[0]})
+    fit(*arguments, Run(folder=tmp_path, steps=1), data=[np.zeros(3)])
+    with pytest.raises(ModelError, match="other data"):
+        fit(*arguments, Run(folder=tmp_path, steps=1), data=[np.ones(3)])
+
+
 @pytest.fixture
 def few_slices(monkeypatch):
     monkeypatch.setattr(vit, "_DEPTH", 5)
@@ -84,6 +92,7 @@ def few_slices(monkeypatch):
                 "anatomy": "brain",
                 "contrast": "T1" if index % 2 else "T2",
                 "plane": "sagittal",
+                "fat": "bright",
             },
         )
         for index in range(8)
@@ -113,7 +122,18 @@ def test_a_trained_classifier_runs_as_the_node_runs_it(few_slices, tmp_path):
     model, batch = Model(tmp_path / "model"), slices.as_batch(few_slices[:3])
     embeddings = embed(model, batch[:, 0].numpy())
     assert embeddings == pytest.approx(trained.encoder(batch).detach().numpy(), abs=0.01)
-    assert believe(model, weigh(model, embeddings)).best("anatomy") == "brain"
+    figures = recipes.evaluate_classifier(model, {"test": few_slices}, tmp_path / "plots")
+    assert figures["test"]["anatomy"]["by_class"] == {"brain": "100.0% of 8"}
+    assert {one.name for one in (tmp_path / "plots").iterdir()} == {
+        "confusion.png",
+        "reliability.png",
+    }
+
+
+def test_a_probe_separates_what_an_encoder_tells_apart(few_slices):
+    embeddings = embeddings_of(resnet.ResNet(), few_slices)
+    predicted = fit_probe(embeddings[:6], few_slices[:6], "contrast")(embeddings[6:]).argmax(dim=1)
+    assert [slices.CLASSES["contrast"][index] for index in predicted] == ["T2", "T1"]
 
 
 def test_a_member_learns_and_runs_as_the_node_runs_it(tmp_path):
@@ -127,13 +147,8 @@ def test_a_member_learns_and_runs_as_the_node_runs_it(tmp_path):
     assert (served.argmax(axis=1) == shares.argmax(dim=1).numpy())[body].mean() > 0.4
 
 
-def test_no_person_is_on_two_sides_of_a_split(real_data):
+def test_no_torso_is_on_two_sides_of_a_split(real_data):
     torsos = [
         name for split in people.read_people(real_data / "body").values() for name in split.torsos
     ]
     assert len(torsos) == len(set(torsos)) == 27
-    tuning, unseen = calibration.halves(
-        slices.read_manifest(real_data / "slices/manifest.csv", "val")
-    )
-    assert tuning and unseen
-    assert not {one.person for one in tuning} & {one.person for one in unseen}

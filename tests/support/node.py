@@ -15,7 +15,16 @@ from tests.support.tools import QCNODE, eventually
 
 
 class Node:
-    def __init__(self, folder, destination=None, *, prefix=(), quiet_seconds=1, command=QCNODE):
+    def __init__(
+        self,
+        folder,
+        destination=None,
+        *,
+        prefix=(),
+        quiet_seconds=1,
+        study_seconds=4,
+        command=QCNODE,
+    ):
         folder.mkdir(parents=True, exist_ok=True)
         self.peer = Destination(ae_title="QCNODE", port=free_port())
         self.config, self.log, self.data = folder / "config.toml", folder / "log", folder / "data"
@@ -23,7 +32,7 @@ class Node:
         text = f"""
             dicom.port = {self.peer.port}
             series = {{ quiet_seconds = {quiet_seconds}, gap_seconds = {quiet_seconds + 1} }}
-            study.quiet_seconds = {quiet_seconds + 1}
+            study.quiet_seconds = {study_seconds}
         """
         if destination:
             text += f'[[destinations]]\nae_title="{destination.ae_title}"\nport={destination.port}'

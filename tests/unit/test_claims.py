@@ -3,11 +3,21 @@ import json
 import pytest
 from pydicom import Dataset
 
-from qcnode.analyses.metadata.claims import claimed_anatomy, claimed_contrast
+from qcnode.analyses.metadata.claims import read_claims
+from qcnode.analyses.metadata.rules import load_rules
+from qcnode.domain.errors import SettingsError
 from qcnode.domain.stack import Acquisition
 from qcnode.domain.vocabulary import Anatomy
 from qcnode.imaging.acquisition import read_acquisition, read_b_value
 from qcnode.imaging.tags import Tags
+
+
+def claimed_anatomy(acquisition):
+    return read_claims(load_rules(), acquisition).anatomy
+
+
+def claimed_contrast(acquisition, b_value):
+    return read_claims(load_rules(), acquisition, b_value).contrast
 
 
 def spin_echo(tr, te, ti=None, **more):
@@ -31,6 +41,7 @@ def test_each_anatomy_can_be_claimed_by_its_name(anatomy):
         ({"body_part": "EXTREMITY"}, None, "calf", "brain"),
         ({"body_part": "KNEE", "description": "brain t2"}, "knee", "knee", "brain"),
         ({"description": "Épaule_droite"}, "shoulder", "shoulder", "hip"),
+        ({"coil": "Breast_18"}, "breast", "chest", "knee"),
         ({"protocol": "t2_tse_sag_LWS"}, "spine", "pelvis", "heart"),
     ],
 )
@@ -83,9 +94,66 @@ def test_real_protocols_agree_with_their_labels(real_data):
         dataset.update(protocol["attributes"])
         tags = Tags.of(dataset)
         claim = claimed_contrast(read_acquisition(tags), read_b_value(tags))
+        assert not read_claims(load_rules(), read_acquisition(tags)).contradiction
         if protocol["contrast"]:
             labelled += 1
             claimed += claim is not None
             agreeing += claim is not None and protocol["contrast"] in claim.covers
     assert claimed / labelled > 0.9
     assert agreeing / claimed > 0.99
+
+
+@pytest.mark.parametrize(
+    ("acquisition", "both"),
+    [
+        (
+            Acquisition(body_part="KNEE", description="brain ax"),
+            'knee (body part "KNEE"), but also brain',
+        ),
+        (
+            spin_echo(4000, 100, description="t1_se"),
+            "but has the timing of T2 (TR 4000 ms, TE 100 ms)",
+        ),
+        (
+            spin_echo(4000, 100, description="flair"),
+            'FLAIR (description "flair"), but has the timing of T2',
+        ),
+    ],
+)
+def test_contradictions(acquisition, both):
+    assert both in read_claims(load_rules(), acquisition).contradiction
+
+
+@pytest.mark.parametrize(
+    ("description", "promised"),
+    [("pd_tse_fs", True), ("T2 SPAIR", True), ("T1 no FS", False), ("fse", False)],
+)
+def test_fat_suppression(description, promised):
+    assert (
+        read_claims(load_rules(), Acquisition(description=description)).fat_suppressed is promised
+    )
+
+
+def test_a_sites_rules_come_first_and_may_use_any_script(tmp_path):
+    (tmp_path / "rules.toml").write_text(
+        """
+        anatomy = [{ pattern = "колено", claim = "knee" }]
+        contrast = [{ pattern = "t2 special", claim = "PD" }]
+        covers.PD = ["SWI"]
+        """,
+        "utf-8",
+    )
+    claims = read_claims(
+        load_rules(tmp_path / "rules.toml"), Acquisition(description="Колено T2_special")
+    )
+    assert (claims.anatomy.label, claims.contrast.label) == ("knee", "PD")
+    assert {"SWI", "STIR"} <= claims.contrast.covers
+
+
+@pytest.mark.parametrize(
+    ("rule", "key"), [('pattern = "("', "pattern"), ('pattern = "x", claim = "nose"', "claim")]
+)
+def test_a_bad_rule_is_named(tmp_path, rule, key):
+    (tmp_path / "rules.toml").write_text(f"anatomy = [{{ {rule} }}]")
+    with pytest.raises(SettingsError, match=rf"anatomy\[1\].{key}"):
+        load_rules(tmp_path / "rules.toml")

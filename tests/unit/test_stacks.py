@@ -194,6 +194,15 @@ def test_a_header_that_claims_too_much_is_refused(tmp_path):
     assert "exceeds" in series.damaged[0]
 
 
+def test_a_file_that_inflates_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("qcnode.imaging.layout.MAX_INFLATED_BYTES", 1 << 16)
+    (path,) = write_head(tmp_path, head(slices=(0,)))
+    image = pydicom.dcmread(path)
+    image.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    image.save_as(path)
+    assert "inflates" in read_files([path])[1][0].reason
+
+
 def test_few_thick_slices_make_no_localizer(tmp_path):
     series = at((0, 4), tmp_path)
     assert not series.is_localizer

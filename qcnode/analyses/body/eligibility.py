@@ -12,14 +12,16 @@ from qcnode.domain.vocabulary import Anatomy, Severity
 _TRUNK_AND_THIGHS = {Anatomy.CHEST, Anatomy.ABDOMEN, Anatomy.PELVIS, Anatomy.HIP, Anatomy.THIGH}
 _SMALLEST_MM = (220, 130, 24)  # across, front to back, and along the body
 _COARSEST_MM = 12.5
-_LONGEST_MM = 2500
+_LARGEST_MM = (900, 900, 2500)
 _ADULT_YEARS = 18
 
 
 def spans_a_body(station: Station) -> bool:
     size_mm = np.ptp(station.geometry.bounds_mm, axis=0)
     return bool(
-        (size_mm >= _SMALLEST_MM).all() and max(station.geometry.spacing_mm) <= _COARSEST_MM
+        (size_mm >= _SMALLEST_MM).all()
+        and (size_mm <= _LARGEST_MM).all()
+        and max(station.geometry.spacing_mm) <= _COARSEST_MM
     )
 
 
@@ -38,7 +40,7 @@ def find_obstacle(
     }
     if not pairs:
         why = "no water and fat images, or in-phase and opposed-phase images, have the same slices"
-    elif not stations or np.ptp([station.height_range_mm for station in stations]) > _LONGEST_MM:
+    elif not stations or np.ptp([station.height_range_mm for station in stations]) > _LARGEST_MM[2]:
         why = "the images do not cover a cross-section of a body finely enough"
     elif not seen & _TRUNK_AND_THIGHS:
         why = "the images were not recognised as a trunk or thighs"

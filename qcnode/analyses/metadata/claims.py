@@ -1,17 +1,16 @@
-"""What a header claims about anatomy and contrast."""
+"""What a header claims about anatomy, contrast and fat suppression."""
 
-import re
-import tomllib
-import unicodedata
-from dataclasses import dataclass
-from importlib.resources import files
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
+from qcnode.analyses.metadata.rules import RegionRule, Rules, says, words
+from qcnode.analyses.metadata.timing import contrast_by_timing, timing_in_words
 from qcnode.domain.stack import Acquisition
 from qcnode.domain.vocabulary import Anatomy, Contrast
 
-_RULES = tomllib.loads(files(__package__).joinpath("rules.toml").read_text("utf-8"))
-_CONTRAST = _RULES["contrast"]
 _BARELY_DIFFUSION_WEIGHTED = 150
+# Weightings that timing can tell apart, so the name of one with the timing of another is a fault.
+_TOLD_BY_TIMING = {Contrast.T1, Contrast.T2, Contrast.FLAIR}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,125 +22,125 @@ class Claim:
     basis: str
     """Where the header says so."""
 
+    def __str__(self) -> str:
+        return f"{self.label} ({self.basis})" if self.label else self.basis
 
-def claimed_anatomy(acquisition: Acquisition) -> Claim | None:
+
+@dataclass(frozen=True, kw_only=True)
+class Claims:
+    anatomy: Claim | None
+    contrast: Claim | None
+    fat_suppressed: bool
+    contradiction: str | None
+
+    @property
+    def by_head(self) -> dict[str, Claim | None]:
+        return {"anatomy": self.anatomy, "contrast": self.contrast}
+
+
+def read_claims(
+    rules: Rules, acquisition: Acquisition, b_value: float | None = None, seen: str = Anatomy.BRAIN
+) -> Claims:
+    """`seen` is the anatomy in the pixels, which decides how alike some contrasts look."""
+    regions = list(_regions(rules, acquisition))
+    named, timed = _named_contrast(rules, acquisition), contrast_by_timing(acquisition)
+    contrast = _contrast(rules, acquisition, b_value, named, timed)
+
+    contradiction = None
+    if (
+        len(regions) > 1
+        and not regions[0].covers & regions[1].covers
+        and Anatomy.PHANTOM not in regions[0].covers | regions[1].covers
+    ):
+        contradiction = f"{regions[0]}, but also {regions[1]}"
+    elif contrast and timed != contrast[0] and {timed, contrast[0]} <= _TOLD_BY_TIMING:
+        timing = timing_in_words(acquisition)
+        contradiction = f"{contrast[0]} ({contrast[1]}), but has the timing of {timed} ({timing})"
+
+    claim = None
+    if contrast:
+        label, basis = contrast
+        if label is Contrast.T1 and not says(rules.unenhanced, acquisition.description):
+            enhanced = acquisition.contrast_agent or says(rules.enhanced, acquisition.description)
+            label = Contrast.T1C if enhanced else label
+        claim = contrast_claim(rules, label, seen, basis)
+        if label is Contrast.DWI and b_value is not None and b_value < _BARELY_DIFFUSION_WEIGHTED:
+            like_t2 = {Contrast.T2, Contrast.STIR, Contrast.ADC, Contrast.BOLD}
+            claim = replace(claim, covers=claim.covers | like_t2)
+    return Claims(
+        anatomy=regions[0] if regions else _region(rules.coil, "coil", acquisition.coil),
+        contrast=claim,
+        fat_suppressed=acquisition.fat_suppression
+        or says(rules.fat_suppressed, acquisition.description)
+        or (claim is not None and claim.label in (Contrast.STIR, Contrast.DIXON_W)),
+        contradiction=contradiction,
+    )
+
+
+def contrast_claim(rules: Rules, label: Contrast, seen: str, basis: str = "") -> Claim:
+    wider = () if seen == Anatomy.BRAIN else rules.covers_outside_brain.get(label, ())
+    return Claim(
+        label=label, covers=frozenset({label, *rules.covers.get(label, ()), *wider}), basis=basis
+    )
+
+
+def _regions(rules: Rules, acquisition: Acquisition) -> Iterator[Claim]:
     fields = {
         "body part": acquisition.body_part,
         "description": acquisition.description,
         "protocol": acquisition.protocol,
     }
-    for field, text in fields.items():
-        if rules := [
-            rule for rule in _RULES["anatomy"] if re.search(rule["pattern"], _words(text))
-        ]:
-            covers = {one for rule in rules for one in (rule.get("claim"), *rule.get("covers", ()))}
-            return Claim(
-                label=rules[0].get("claim"),
-                covers=frozenset(covers - {None}),
-                basis=f'{field} "{text}"',
-            )
-    return None
+    return filter(None, (_region(rules.anatomy, field, text) for field, text in fields.items()))
 
 
-def claimed_contrast(
-    acquisition: Acquisition, b_value: float | None, anatomy: str = Anatomy.BRAIN
-) -> Claim | None:
-    found = _contrast(acquisition, b_value)
-    if found is None:
-        return None
-    label, basis = found
-    if label is Contrast.T1 and _enhanced(acquisition):
-        label = Contrast.T1C
-    covers = contrast_covers(label, anatomy)
-    if label is Contrast.DWI and b_value is not None and b_value < _BARELY_DIFFUSION_WEIGHTED:
-        covers |= {Contrast.T2, Contrast.STIR, Contrast.ADC, Contrast.BOLD}
-    return Claim(label=label, covers=covers, basis=basis)
-
-
-def contrast_covers(label: str, anatomy: str) -> frozenset[str]:
-    wider = () if anatomy == Anatomy.BRAIN else _CONTRAST["covers_outside_brain"].get(label, ())
-    return frozenset({label, *_CONTRAST["covers"][label], *wider})
-
-
-def _words(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
-    return re.sub(r"[^a-z0-9]+", " ", plain.replace("t2*", "t2star ").replace("+c", " ce "))
-
-
-def _enhanced(acquisition: Acquisition) -> bool:
-    words = _words(acquisition.description)
-    if re.search(_CONTRAST["unenhanced"], words):
-        return False
-    return acquisition.contrast_agent or re.search(_CONTRAST["enhanced"], words) is not None
-
-
-def _contrast(acquisition: Acquisition, b_value: float | None) -> tuple[Contrast, str] | None:
-    if acquisition.dixon:
-        return acquisition.dixon, "Dixon channel"
-    # Philips gives the image type T1 to any spoiled gradient echo, and T2 to FLAIR.
-    kinds = " ".join(kind for kind in acquisition.image_type[2:] if kind not in ("T1", "T2"))
-    if not acquisition.magnitude or re.search(
-        _CONTRAST["no_claim"], _words(f"{kinds} {acquisition.description}")
-    ):
-        return None
-
-    timed = _by_timing(acquisition)
-    timing = ", ".join(
-        f"{name} {value:g} ms"
-        for name, value in [
-            ("TR", acquisition.repetition_ms),
-            ("TE", acquisition.echo_ms),
-            ("TI", acquisition.inversion_ms),
-        ]
-        if value
+def _region(rules: Sequence[RegionRule], field: str, text: str) -> Claim | None:
+    plain = words(text)
+    matching = [rule for rule in rules if rule.pattern.search(plain)]
+    covers = frozenset(one for rule in matching for one in (rule.claim, *rule.covers) if one)
+    return (
+        Claim(label=matching[0].claim, covers=covers, basis=f'{field} "{text}"') if covers else None
     )
+
+
+def _kinds(acquisition: Acquisition) -> str:
+    """Without T1 and T2, which Philips gives to any spoiled gradient echo and to FLAIR."""
+    return " ".join(kind for kind in acquisition.image_type[2:] if kind not in ("T1", "T2"))
+
+
+def _named_contrast(rules: Rules, acquisition: Acquisition) -> tuple[list[Contrast], str] | None:
     fields = {
-        "image type": kinds,
+        "image type": _kinds(acquisition),
         "description": acquisition.description,
         "protocol": acquisition.protocol,
         "sequence": acquisition.sequence_name,
     }
     for field, text in fields.items():
-        named = [
-            Contrast(name)
-            for name, one in _CONTRAST["names"].items()
-            if re.search(one, _words(text))
-        ]
-        if not named:
-            continue
-        # Names leave out an inversion pulse, and one name serves both echoes of a dual spin echo.
-        inverted = named[0] is Contrast.T2 and timed in (Contrast.FLAIR, Contrast.STIR)
-        if timed and (
-            inverted
-            or {Contrast.PD, Contrast.T2} <= {*named}
-            or (named[0], timed) == (Contrast.PD, Contrast.T2)
-        ):
-            return timed, timing
-        return named[0], f'{field} "{text}"'
-    if (b_value or 0) >= _BARELY_DIFFUSION_WEIGHTED:
-        return Contrast.DWI, f"b-value {b_value:g}"
-    return (timed, timing) if timed else None
+        plain = words(text)
+        if named := [rule.claim for rule in rules.contrast if rule.pattern.search(plain)]:
+            return named, f'{field} "{text}"'
+    return None
 
 
-def _by_timing(acquisition: Acquisition) -> Contrast | None:
-    """Only where the timing leaves no doubt."""
-    tr, te, ti = acquisition.repetition_ms, acquisition.echo_ms, acquisition.inversion_ms or 0
-    sequence = acquisition.scanning_sequence
-    if not (tr and te):
+def _contrast(
+    rules: Rules,
+    acquisition: Acquisition,
+    b_value: float | None,
+    named: tuple[list[Contrast], str] | None,
+    timed: Contrast | None,
+) -> tuple[Contrast, str] | None:
+    if acquisition.dixon:
+        return acquisition.dixon, "Dixon channel"
+    if not acquisition.magnitude or says(
+        rules.no_contrast, f"{_kinds(acquisition)} {acquisition.description}"
+    ):
         return None
-    if "EP" in sequence:
-        return Contrast.BOLD if "SE" not in sequence and 20 <= te <= 45 and not ti else None
-    if "GR" in sequence and "SE" not in sequence:
-        prepared, steep = (
-            400 <= ti <= 1300,
-            tr < 400 and (acquisition.flip_degrees or 0) >= 60 and tr > 50,
-        )
-        return Contrast.T1 if te < 8 and (prepared or steep) else None
-    candidates = {
-        Contrast.FLAIR: ti >= 1400 and te >= 60,
-        Contrast.STIR: 100 <= ti <= 280 and tr >= 1500 and "IR" in sequence,
-        Contrast.T1: te <= 30 and (500 <= ti < 1400 or (250 <= tr <= 900 and not ti)),
-        Contrast.T2: te >= 70 and tr >= 1000 and ti < 300,
-        Contrast.PD: te <= 45 and tr >= 1800 and ti < 300,
-    }
-    return next((contrast for contrast, fits in candidates.items() if fits), None)
+    if named:
+        names, basis = named
+        # Names leave out an inversion pulse, and one name serves both echoes of a dual spin echo.
+        inverted = names[0] is Contrast.T2 and timed in (Contrast.FLAIR, Contrast.STIR)
+        dual = names[0] is Contrast.PD and timed is Contrast.T2
+        if not (inverted or dual):
+            return names[0], basis
+    elif (b_value or 0) >= _BARELY_DIFFUSION_WEIGHTED:
+        return Contrast.DWI, f"b-value {b_value:g}"
+    return (timed, timing_in_words(acquisition)) if timed else None

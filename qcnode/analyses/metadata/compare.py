@@ -1,78 +1,109 @@
 """Holding what the pixels show against what the header claims."""
 
-from qcnode.analyses.metadata.claims import Claim, claimed_anatomy, claimed_contrast
+from collections.abc import Iterator
+
+from qcnode.analyses.metadata.claims import Claim, Claims, read_claims
 from qcnode.analyses.metadata.classifier import Belief
+from qcnode.analyses.metadata.rules import Rules
 from qcnode.domain.results import Fault, Finding, Prediction, StackResult
 from qcnode.domain.stack import Stack
-from qcnode.domain.vocabulary import UNKNOWN, Anatomy, Severity
+from qcnode.domain.vocabulary import UNKNOWN, Anatomy, Contrast, Severity
 from qcnode.inference.models import Model
 
-_FAULTS = {"anatomy": Fault.ANATOMY_MISMATCH, "contrast": Fault.CONTRAST_MISMATCH}
+SUPPRESSED = Claim(label="suppressed", covers=frozenset({"suppressed"}), basis="")
+_MISMATCHES = {"anatomy": Fault.ANATOMY_MISMATCH, "contrast": Fault.CONTRAST_MISMATCH}
+# Fat is judged only on the kinds of image for which the model has seen it both ways.
+_SHOWS_FAT = {Contrast.T1, Contrast.T1C, Contrast.T2, Contrast.PD, Contrast.STIR}
 
 
 def compare(
-    model: Model, stack: Stack, belief: Belief | None, *, localizer: bool
+    model: Model, rules: Rules, stack: Stack, belief: Belief | None, *, localizer: bool
 ) -> tuple[StackResult, list[Finding]]:
     """`belief` is None for a stack with nothing to look at."""
-    acquisition = stack.acquisition
-    known = belief is not None and belief.familiar
-    probabilities = belief.probabilities if belief and known else {}
-    seen = belief.best("anatomy") if belief and known else UNKNOWN
-    anatomy = claimed_anatomy(acquisition)
-    claims = {
-        "anatomy": anatomy,
-        "contrast": claimed_contrast(acquisition, stack.typical_volume.b_value, seen),
-    }
-    phantom = Anatomy.PHANTOM in (seen, anatomy and anatomy.label)
-    # The encoder has learnt from magnitude images of people. Of anything else it can only remark.
-    severity = (
-        Severity.INFO if localizer or phantom or not acquisition.magnitude else Severity.WARNING
-    )
-
-    findings, predictions = [], {}
-    if not known:
-        looks = (
-            "are blank"
-            if belief is None
-            else "look like no MR image that the model has learnt from"
-        )
-        message = f"The pixels {looks}, so anatomy and contrast were not checked."
-        findings.append(Finding(Fault.UNFAMILIAR_IMAGE, severity, message))
-    for head, claim in claims.items():
-        odds = probabilities.get(head) or {UNKNOWN: 0.0}
-        best = max(odds, key=odds.__getitem__)
-        mismatch = known and claim is not None and is_ruled_out(model, head, claim, odds)
-        predictions[head] = Prediction(
-            header=claim.label if claim else None,
-            predicted=best,
-            confidence=round(odds[best], 4),
-            mismatch=mismatch,
-        )
-        if claim and mismatch:
-            says = (
-                f"says {claim.label} ({claim.basis})" if claim.label else f"has the {claim.basis}"
-            )
-            message = (
-                f"The header {says}, but the pixels show {best} ({min(odds[best], 0.99):.0%} sure)."
-            )
-            findings.append(Finding(_FAULTS[head], severity, message))
-
+    trusted = belief if belief and belief.familiar else None
+    seen = trusted.best("anatomy") if trusted else UNKNOWN
+    claims = read_claims(rules, stack.acquisition, stack.typical_volume.b_value, seen)
     geometry = stack.geometry
     row_mm, column_mm, slice_mm = (round(spacing, 4) for spacing in geometry.spacing_mm)
     result = StackResult(
         shape=geometry.shape,
         spacing_mm=(row_mm, column_mm, slice_mm),
         volumes=len(stack.volumes),
-        anatomy=predictions["anatomy"],
-        contrast=predictions["contrast"],
+        anatomy=_predict(model, "anatomy", claims.anatomy, trusted),
+        contrast=_predict(model, "contrast", claims.contrast, trusted),
+        plane=_predict(
+            model, "plane", Claim(label=geometry.plane, covers=frozenset(), basis=""), trusted
+        ),
     )
-    return result, findings
+
+    faults = list(_faults(model, result, claims, trusted))
+    if belief and not trusted:
+        message = (
+            "The pixels look like no MR image that the model has learnt from, "
+            "so anatomy and contrast were not checked."
+        )
+        faults.append((Fault.UNFAMILIAR_IMAGE, message))
+    phantom = Anatomy.PHANTOM in (seen, result.anatomy.header)
+    # The encoder has learnt from magnitude images of people. Of anything else it can only remark.
+    remark = localizer or phantom or not stack.acquisition.magnitude
+    severity = Severity.INFO if remark else Severity.WARNING
+    return result, [Finding(fault, severity, message) for fault, message in faults]
 
 
-def is_ruled_out(model: Model, head: str, claim: Claim, odds: dict[str, float]) -> bool:
+def is_ruled_out(model: Model, head: str, claim: Claim, belief: Belief) -> bool:
     """A class that the model has hardly seen is never ruled out: it would not know it."""
     if claim.label is not None and claim.label not in model.description["recognised"][head]:
         return False
-    return bool(
-        sum(odds[label] for label in claim.covers) < model.description["ruled_out_below"][head]
+    agreement = sum(belief.probabilities[head][label] for label in claim.covers)
+    return bool(agreement < model.description["ruled_out_below"][head])
+
+
+def _predict(model: Model, head: str, claim: Claim | None, belief: Belief | None) -> Prediction:
+    header = claim.label if claim else None
+    if belief is None:
+        return Prediction(header=header, predicted=UNKNOWN, confidence=0)
+    return Prediction(
+        header=header,
+        predicted=belief.best(head),
+        confidence=round(max(belief.probabilities[head].values()), 4),
+        mismatch=head in _MISMATCHES
+        and claim is not None
+        and is_ruled_out(model, head, claim, belief),
     )
+
+
+def _faults(
+    model: Model, result: StackResult, claims: Claims, belief: Belief | None
+) -> Iterator[tuple[Fault, str]]:
+    for head, one in (("anatomy", result.anatomy), ("contrast", result.contrast)):
+        if one.mismatch:
+            shown = f"{one.predicted} ({_sure(one.confidence)})"
+            yield (
+                _MISMATCHES[head],
+                f"The header says {claims.by_head[head]}, but the pixels show {shown}.",
+            )
+    if claims.contradiction:
+        yield Fault.HEADER_CONTRADICTION, f"The header says {claims.contradiction}."
+
+    contrast = result.contrast
+    if contrast.mismatch and (contrast.header, contrast.predicted) == (Contrast.FLAIR, Contrast.T2):
+        yield (
+            Fault.SUPPRESSION_MISSING,
+            "The header promises fluid suppression, but fluid is bright.",
+        )
+    judged = contrast.header in _SHOWS_FAT and result.anatomy.predicted != Anatomy.BRAIN
+    if (
+        belief
+        and judged
+        and claims.fat_suppressed
+        and is_ruled_out(model, "fat", SUPPRESSED, belief)
+    ):
+        sure = _sure(belief.probabilities["fat"]["bright"])
+        yield (
+            Fault.SUPPRESSION_MISSING,
+            f"The header promises fat suppression, but fat is bright ({sure}).",
+        )
+
+
+def _sure(probability: float) -> str:
+    return f"{min(probability, 0.99):.0%} sure"

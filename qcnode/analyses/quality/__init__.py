@@ -1,60 +1,24 @@
-"""Checks that a series arrived whole and in one piece."""
+"""Checks that a series is whole, has sound pixels, and is as its protocol usually is."""
 
-from collections.abc import Iterator
-
-import numpy as np
-
-from qcnode.domain.results import Fault, Finding, SeriesOutcome
+from qcnode.analyses.quality.compliance import deviations, parameters
+from qcnode.analyses.quality.history import outliers
+from qcnode.analyses.quality.integrity import check_geometry, check_images
+from qcnode.analyses.quality.measures import measure_quality
+from qcnode.analyses.quality.pixels import check_pixels, sample
+from qcnode.analyses.site import Site
+from qcnode.domain.results import SeriesOutcome
 from qcnode.domain.series import Series
-from qcnode.domain.vocabulary import Severity
-from qcnode.inference.models import Models
 
 
-def inspect(series: Series, _models: Models) -> SeriesOutcome:
-    return SeriesOutcome(findings=(*_integrity(series), *_geometry(series)))
-
-
-def _integrity(series: Series) -> Iterator[Finding]:
-    if series.damaged:
-        message = f"{_count(len(series.damaged), 'image')} could not be used: {series.damaged[0]}."
-        yield Finding(Fault.UNREADABLE_IMAGE, Severity.ERROR, message)
-    if series.conflicts:
-        message = (
-            f"{_count(series.conflicts, 'image')} came again under the same UID with other "
-            "content. The later copy was analysed."
-        )
-        yield Finding(Fault.CONFLICTING_IMAGE, Severity.WARNING, message)
-    if len(series.patient_ids) > 1:
-        message = (
-            f"The images of this series carry {len(series.patient_ids)} different patient IDs."
-        )
-        yield Finding(Fault.MIXED_PATIENTS, Severity.ERROR, message)
-
-
-def _geometry(series: Series) -> Iterator[Finding]:
-    severity = Severity.INFO if series.is_localizer else Severity.WARNING
-    missing = doubled = 0
-    uneven = False
+def inspect(series: Series, site: Site) -> SeriesOutcome:
+    findings = [*check_images(series), *check_geometry(series)]
+    quality, scanned = None, parameters(series)
     for stack in series.stacks:
-        geometry = stack.geometry
-        if stack.short_by > geometry.shape[2]:  # too little of a volume to be one
-            doubled += geometry.shape[2] * len(stack.volumes)
-        elif absent := max(geometry.missing_slices, stack.short_by):
-            missing += absent * len(stack.volumes)
-        elif not np.allclose(geometry.steps_mm, geometry.spacing_mm[2], rtol=0.1):
-            uneven = True
-    if missing:
-        message = f"Judged by the positions of the others, it lacks {_count(missing, 'slice')}."
-        yield Finding(Fault.MISSING_SLICES, severity, message)
-    if doubled:
-        message = (
-            f"It has {_count(doubled, 'extra slice')} at positions already filled: "
-            "doubled, or the start of a volume that never came."
-        )
-        yield Finding(Fault.DOUBLED_SLICES, severity, message)
-    if uneven:
-        yield Finding(Fault.UNEVEN_SPACING, Severity.INFO, "The slices are unevenly spaced.")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+        slices, damage = sample(stack)
+        findings += [*damage, *check_pixels(series, stack, slices)]
+        if quality is None and stack.acquisition.magnitude:
+            quality = measure_quality(slices)
+    if not series.is_localizer:
+        findings += outliers(quality, site.history)
+        findings += deviations(scanned, site.reference, site.checks.tolerance_percent)
+    return SeriesOutcome(findings=tuple(findings), quality=quality, parameters=scanned)

@@ -41,5 +41,5 @@ def train_member(number: int, examples: list[Example], run: Run) -> Member:
         loss = pixels + 0.004 * areas + 0.006 * position + 0.25 * offset
         return {"loss": loss, "pixels": pixels, "areas": areas, "offset": offset}
 
-    fit(f"member{number}", member, optimizer, step, run)
+    fit(f"member{number}", member, optimizer, step, run, data=[one.distances for one in examples])
     return member.cpu()  # type: ignore[no-any-return]

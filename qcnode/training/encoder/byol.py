@@ -13,8 +13,8 @@ from torch.nn import functional as F
 
 from qcnode.domain.errors import ModelError
 from qcnode.training.encoder.augment import augment
+from qcnode.training.encoder.backbone import Backbone
 from qcnode.training.encoder.slices import Slice, as_batch, balanced_odds
-from qcnode.training.encoder.vit import EMBEDDING, Encoder
 from qcnode.training.loop import DEVICE, Run, fit, half_precision
 
 _PROJECTION = 256
@@ -31,10 +31,10 @@ def _mlp(inputs: int) -> nn.Module:
 
 
 class Projected(nn.Module):
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Backbone) -> None:
         super().__init__()
         self.encoder = encoder
-        self.projector = _mlp(EMBEDDING)
+        self.projector = _mlp(encoder.embedding)
 
     def forward(self, views: Tensor) -> Tensor:
         with half_precision():
@@ -46,7 +46,7 @@ class Projected(nn.Module):
 class Byol(nn.Module):
     """The online network predicts, from one view of a slice, what the target makes of another."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Backbone) -> None:
         super().__init__()
         self.online = Projected(encoder)
         self.predictor = _mlp(_PROJECTION)
@@ -70,7 +70,7 @@ def spread(projections: Tensor) -> Tensor:
     return F.normalize(projections).std(dim=0).mean() * math.sqrt(projections.shape[1])
 
 
-def pretrain(encoder: Encoder, slices: Sequence[Slice], run: Run) -> Path:
+def pretrain(encoder: Backbone, slices: Sequence[Slice], run: Run) -> Path:
     """Continue `encoder` by BYOL on the MR slices, and return the file of its new weights."""
     slices = [one for one in slices if not one.foreign]
     odds = balanced_odds(slices)
@@ -90,7 +90,7 @@ def pretrain(encoder: Encoder, slices: Sequence[Slice], run: Run) -> Path:
             raise ModelError("BYOL has collapsed: every slice gets the same embedding")
         return figures
 
-    fit("byol", byol, optimizer, step, run)
+    fit("byol", byol, optimizer, step, run, data=[one.image for one in slices])
     weights = run.folder / "encoder.safetensors"
     save_file({key: value.contiguous() for key, value in encoder.state_dict().items()}, weights)
     return weights

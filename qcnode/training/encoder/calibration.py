@@ -1,16 +1,17 @@
 """Setting the classifier's temperatures and thresholds."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from qcnode.analyses.metadata.claims import Claim, claimed_anatomy, contrast_covers
+from qcnode.analyses.metadata.claims import Claim, contrast_claim, read_claims
 from qcnode.analyses.metadata.classifier import Evidence, embed, weigh
+from qcnode.analyses.metadata.rules import load_rules
 from qcnode.domain.errors import ModelError
 from qcnode.domain.grouping import grouped
 from qcnode.domain.stack import Acquisition
+from qcnode.domain.vocabulary import Contrast
 from qcnode.inference.models import Model
 from qcnode.training.encoder.slices import Slice
 from qcnode.uncertainty.calibration import fit_temperature, softmax
@@ -27,62 +28,50 @@ class Case:
     evidence: Evidence
 
 
-def halves(slices: Sequence[Slice]) -> tuple[list[Slice], list[Slice]]:
-    """By person: one half to tune on, and one to report on."""
-    tuning = [one for one in slices if zlib.crc32(one.person.encode()) % 2 == 0]
-    return tuning, [one for one in slices if zlib.crc32(one.person.encode()) % 2]
-
-
 def look_at(model: Model, slices: Sequence[Slice]) -> list[Case]:
-    return [
-        Case(
-            series[0],
-            weigh(model, embed(model, np.stack([one.image for one in series], dtype=np.float32))),
-        )
-        for series in grouped(slices, lambda one: one.series)
-    ]
+    cases = []
+    for series in grouped(slices, lambda one: one.series):
+        images = np.stack([one.image for one in series], dtype=np.float32)
+        cases.append(Case(series[0], weigh(model, embed(model, images))))
+    return cases
 
 
 def claim_of(head: str, label: str, anatomy: str) -> Claim:
     """What a header that simply names `label` would claim."""
     if head == "contrast":
-        return Claim(label=label, covers=contrast_covers(label, anatomy), basis="")
-    claim = claimed_anatomy(Acquisition(body_part=label))
-    assert claim is not None
-    return claim
+        return contrast_claim(load_rules(), Contrast(label), anatomy)
+    region = read_claims(load_rules(), Acquisition(body_part=label)).anatomy
+    return region or Claim(label=label, covers=frozenset({label}), basis="")
 
 
 def calibrate_classifier(model: Model, tuning: Sequence[Slice]) -> dict[str, object]:
     cases = [case for case in look_at(model, tuning) if not case.first.foreign]
-    temperature, ruled_out_below = {}, {}
-    for head, classes in model.description["classes"].items():
-        labelled = [case for case in cases if case.first.labels[head] in classes]
-        if not labelled:
-            raise ModelError(f"no slice of the val split has a label for {head}")
-        logits = np.array([case.evidence.logits[head] for case in labelled])
-        temperature[head] = fit_temperature(
-            logits, [classes.index(one.first.labels[head]) for one in labelled]
-        )
-        if head != "plane":
-            agreement = [
-                odds[
-                    np.isin(
-                        classes,
-                        [
-                            *claim_of(
-                                head, one.first.labels[head], one.first.labels["anatomy"]
-                            ).covers
-                        ],
-                    )
-                ].sum()
-                for one, odds in zip(labelled, softmax(logits / temperature[head]), strict=True)
-            ]
-            ruled_out_below[head] = min(_NEVER_ABOVE, float(np.quantile(agreement, _FALSE_ALARMS)))
+    if not cases:
+        raise ModelError("too few people to hold some out for calibration")
+    fitted = {
+        head: _calibrate(head, classes, cases)
+        for head, classes in model.description["classes"].items()
+    }
     foreign = [case.evidence.logits["foreign"][0] for case in cases]
     return {
-        "temperature": temperature,
-        "ruled_out_below": ruled_out_below,
+        "temperature": {head: temperature for head, (temperature, _) in fitted.items()},
+        "ruled_out_below": {head: threshold for head, (_, threshold) in fitted.items()},
         "foreign_above": max(0.0, float(np.quantile(foreign, 1 - _FALSE_ALARMS / 2))),
         # Other sites lie further from the training data than any of these, hence the margin.
         "unlike_below": 0.9 * min(case.evidence.likeness for case in cases),
     }
+
+
+def _calibrate(head: str, classes: list[str], cases: Sequence[Case]) -> tuple[float, float]:
+    """The temperature, and the probability below which few right headers fall."""
+    labelled = [case for case in cases if case.first.labels[head]]
+    if not labelled:
+        return 1.0, 0.0  # with nothing to calibrate on, it raises no alarm
+    labels = [case.first.labels for case in labelled]
+    logits = np.array([case.evidence.logits[head] for case in labelled])
+    temperature = fit_temperature(logits, [classes.index(one[head]) for one in labels])
+    agreement = [
+        odds[np.isin(classes, [*claim_of(head, one[head], one["anatomy"]).covers])].sum()
+        for one, odds in zip(labels, softmax(logits / temperature), strict=True)
+    ]
+    return temperature, min(_NEVER_ABOVE, float(np.quantile(agreement, _FALSE_ALARMS)))

@@ -7,36 +7,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from qcnode.domain.vocabulary import Anatomy, Contrast, Plane
 from qcnode.training.encoder.augment import augment
-from qcnode.training.encoder.slices import Slice, as_batch, balanced_odds
-from qcnode.training.encoder.vit import EMBEDDING, Encoder
+from qcnode.training.encoder.backbone import Backbone
+from qcnode.training.encoder.slices import CLASSES, Slice, as_batch, balanced_odds
 from qcnode.training.loop import DEVICE, Run, fit, half_precision
 
-CLASSES: dict[str, list[str]] = {
-    "anatomy": list(Anatomy),
-    "contrast": list(Contrast),
-    "plane": list(Plane),
-}
 _WEIGHTS = {"anatomy": 1.0, "contrast": 1.2, "plane": 0.2}
 _REAL, _SIMULATED = 28, 4
 _UNLABELLED = -100
 
 
 class Classifier(nn.Module):
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Backbone) -> None:
         super().__init__()
         self.encoder = encoder
-        sizes = {head: len(classes) for head, classes in CLASSES.items()} | {"foreign": 1}
+        sizes = {head: len(CLASSES[head]) for head in _WEIGHTS} | {"foreign": 1}
         self.heads = nn.ModuleDict(
-            {head: nn.Linear(EMBEDDING, size) for head, size in sizes.items()}
+            {head: nn.Linear(encoder.embedding, size) for head, size in sizes.items()}
         )
         for parameter in self.heads.parameters():
             nn.init.zeros_(parameter)  # so that no random gradient reaches the pretrained weights
 
 
 def fine_tune(
-    encoder: Encoder, real: Sequence[Slice], simulated: Sequence[Slice], run: Run
+    encoder: Backbone, real: Sequence[Slice], simulated: Sequence[Slice], run: Run
 ) -> Classifier:
     classifier = Classifier(encoder).to(DEVICE)
     heads = {"params": list(classifier.heads.parameters()), "lr": 5e-4}
@@ -44,8 +38,9 @@ def fine_tune(
         [*encoder.parameter_groups(9e-5, frozen_blocks=2), heads], weight_decay=0.05, fused=True
     )
     sources = [
-        (real, _REAL, balanced_odds(real)),
-        (simulated, _SIMULATED, balanced_odds(simulated)),
+        (slices, count, balanced_odds(slices))
+        for slices, count in ((real, _REAL), (simulated, _SIMULATED))
+        if slices
     ]
 
     def step(rng: np.random.Generator, progress: float) -> dict[str, Tensor]:
@@ -59,17 +54,19 @@ def fine_tune(
             # Most of the run sees part of the patches. Its end sees all, as service will.
             embeddings = encoder(images, 0.6 if progress < 0.85 else 1.0)
         logits = {head: layer(embeddings.float()) for head, layer in classifier.heads.items()}
-        losses = {head: _labelled_loss(logits[head], batch, head) for head in CLASSES}
+        losses = {head: _labelled_loss(logits[head], batch, head) for head in _WEIGHTS}
         foreign = torch.tensor([[float(one.foreign)] for one in batch], device=DEVICE)
         total = F.binary_cross_entropy_with_logits(logits["foreign"], foreign)
-        return {"loss": total + sum(_WEIGHTS[head] * losses[head] for head in CLASSES), **losses}
+        return {"loss": total + sum(_WEIGHTS[head] * losses[head] for head in _WEIGHTS), **losses}
 
-    fit("classifier", classifier, optimizer, step, run)
+    start = [list(encoder.parameters())[-1].detach().cpu().numpy()]
+    content = [part for one in (*real, *simulated) for part in (one.image, one.labels)]
+    fit("classifier", classifier, optimizer, step, run, data=start + content)
     return classifier.cpu()
 
 
 def _labelled_loss(logits: Tensor, batch: Sequence[Slice], head: str) -> Tensor:
     labels = [one.labels[head] for one in batch]
-    wanted = [CLASSES[head].index(one) if one in CLASSES[head] else _UNLABELLED for one in labels]
+    wanted = [CLASSES[head].index(one) if one else _UNLABELLED for one in labels]
     targets = torch.tensor(wanted, device=DEVICE)
     return F.cross_entropy(logits, targets, label_smoothing=0.05, reduction="sum") / len(batch)

@@ -3,59 +3,91 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qcnode.analyses.metadata.classifier import Belief, believe
 from qcnode.analyses.metadata.compare import is_ruled_out
+from qcnode.domain.vocabulary import UNKNOWN, Anatomy
 from qcnode.inference.models import Model
 from qcnode.training.encoder.calibration import claim_of, look_at
+from qcnode.training.encoder.plots import Answers
 from qcnode.training.encoder.slices import Slice
 
 _HEADS = ("anatomy", "contrast")
 _CLASS_COUNTS_FROM = 5
 
+Seen = Sequence[tuple[Slice, Belief]]
 
-def evaluate_classifier(model: Model, slices: Sequence[Slice]) -> dict[str, object]:
+
+def classify(model: Model, slices: Sequence[Slice]) -> Seen:
+    return [(case.first, believe(model, case.evidence)) for case in look_at(model, slices)]
+
+
+def answers(seen: Seen, heads: Sequence[str] = _HEADS) -> Answers:
+    return {
+        head: [
+            (one.labels[head], belief.best(head), max(belief.probabilities[head].values()))
+            if belief.familiar
+            else (one.labels[head], UNKNOWN, 0.0)
+            for one, belief in seen
+            if one.labels[head]
+        ]
+        for head in heads
+    }
+
+
+def score(model: Model, seen: Seen) -> dict[str, object]:
     """Shares are given with how many series they are of. `unknown` counts as a miss."""
-    seen = [(case.first, believe(model, case.evidence)) for case in look_at(model, slices)]
-    mr = [(one, belief) for one, belief in seen if not one.foreign]
     figures: dict[str, object] = {}
-    for head in _HEADS:
-        labelled = [(one, belief) for one, belief in mr if one.labels[head]]
-        labels = np.array([one.labels[head] for one, _ in labelled])
-        right = np.array(
-            [belief.familiar and belief.best(head) == one.labels[head] for one, belief in labelled]
-        )
+    for head, rows in answers(seen, (*_HEADS, "plane")).items():
+        labels = np.array([label for label, _, _ in rows])
+        right = np.array([label == predicted for label, predicted, _ in rows])
         by_class = {str(name): right[labels == name] for name in np.unique(labels)}
         figures[head] = {
             "accuracy": _share(right),
             "mean_over_classes": _share(
-                [hits.mean() for hits in by_class.values() if len(hits) >= _CLASS_COUNTS_FROM]
+                [one.mean() for one in by_class.values() if len(one) >= _CLASS_COUNTS_FROM]
             ),
             "by_class": {name: _share(hits) for name, hits in by_class.items()},
-            "wrong_headers_caught": _share(
-                [_caught(model, head, one, belief) for one, belief in labelled]
-            ),
         }
-    figures["right_headers_flagged"] = _share(
-        [
-            not belief.familiar
-            or any(
-                _alarm(model, head, one.labels[head], belief) for head in _HEADS if one.labels[head]
+    people = [
+        pair
+        for pair in seen
+        if not pair[0].foreign and pair[0].labels["anatomy"] != Anatomy.PHANTOM
+    ]
+    body = [pair for pair in people if pair[0].labels["anatomy"] != Anatomy.BRAIN]
+    return figures | {
+        "right_headers_flagged": _share([_false_alarm(model, *pair) for pair in people]),
+        "wrong_headers_caught": {
+            head: _share([_caught(model, head, *pair) for pair in people if pair[0].labels[head]])
+            for head in _HEADS
+        },
+        "suppression_called_missing_when_fat_is": {
+            label: _share(
+                [
+                    _alarm(model, "fat", "suppressed", belief)
+                    for one, belief in body
+                    if one.labels["fat"] == label
+                ]
             )
-            for one, belief in mr
-            if one.labels["anatomy"] != "phantom"
-        ]
-    )
-    figures["mr_called_unfamiliar"] = _share([not belief.familiar for _, belief in mr])
-    figures["foreign_called_unfamiliar"] = _share(
-        [not belief.familiar for one, belief in seen if one.foreign]
-    )
-    return figures
+            for label in ("bright", "suppressed")
+        },
+        "mr_called_unfamiliar": _share([not belief.familiar for _, belief in people]),
+        "foreign_called_unfamiliar": _share(
+            [not belief.familiar for one, belief in seen if one.foreign]
+        ),
+    }
 
 
 def _alarm(model: Model, head: str, header: str, belief: Belief) -> bool:
-    return is_ruled_out(
-        model, head, claim_of(head, header, belief.best("anatomy")), belief.probabilities[head]
+    return belief.familiar and is_ruled_out(
+        model, head, claim_of(head, header, belief.best("anatomy")), belief
+    )
+
+
+def _false_alarm(model: Model, one: Slice, belief: Belief) -> bool:
+    return not belief.familiar or any(
+        _alarm(model, head, one.labels[head], belief) for head in _HEADS if one.labels[head]
     )
 
 
@@ -64,13 +96,12 @@ def _caught(model: Model, head: str, one: Slice, belief: Belief) -> float:
     wrong = [
         header
         for header in model.description["classes"][head]
-        if one.labels[head] not in claim_of(head, header, one.labels["anatomy"]).covers
-        and header != "phantom"
+        if header != Anatomy.PHANTOM
+        and one.labels[head] not in claim_of(head, header, one.labels["anatomy"]).covers
     ]
-    return float(
-        np.mean([belief.familiar and _alarm(model, head, header, belief) for header in wrong])
-    )
+    return float(np.mean([_alarm(model, head, header, belief) for header in wrong]))
 
 
-def _share(values: Sequence[float] | np.ndarray) -> str:
-    return f"{np.mean(values):.1%} of {len(values)}" if len(values) else "none to judge by"
+def _share(values: ArrayLike) -> str:
+    shares = np.asarray(values)
+    return f"{shares.mean():.1%} of {shares.size}" if shares.size else "none to judge by"

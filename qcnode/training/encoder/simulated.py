@@ -13,7 +13,7 @@ from qcnode.simulation.scanner import IN_OPPOSED, WATER_FAT, Protocol, scan
 from qcnode.simulation.shapes import draw_body
 from qcnode.simulation.signal import emit, emit_t2_weighted
 from qcnode.training.body.people import People, random_protocol
-from qcnode.training.encoder.slices import HEADS, Slice
+from qcnode.training.encoder.slices import Slice, labelled
 
 
 def simulated_slices(people: People, variations: int, rng: np.random.Generator) -> list[Slice]:
@@ -42,11 +42,9 @@ def _scanned(
                 source="simulated",
                 person=person,
                 series="simulated",
-                labels={
-                    "anatomy": _region(body, height_mm),
-                    "contrast": str(contrast),
-                    "plane": plane,
-                },
+                labels=labelled(
+                    anatomy=_region(body, height_mm), contrast=str(contrast), plane=plane
+                ),
             )
 
 
@@ -87,6 +85,6 @@ def _no_image(rng: np.random.Generator) -> Slice:
         source="simulated",
         person="nobody",
         series="simulated",
-        labels=dict.fromkeys(HEADS, ""),
+        labels=labelled(),
         foreign=True,
     )

@@ -1,21 +1,22 @@
-"""Labelled slices, read from a manifest."""
+"""A labelled slice, and batches of them."""
 
-import csv
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image
 
-from qcnode.analyses.metadata.preprocess import encoder_input
-from qcnode.domain.errors import ModelError
+from qcnode.domain.vocabulary import Anatomy, Contrast, Plane
 
-_COLUMNS = ("file", "source", "group", "series_id", "split", "licence_class", "modality")
-HEADS = ("anatomy", "contrast", "plane")
+CLASSES: dict[str, list[str]] = {
+    "anatomy": list(Anatomy),
+    "contrast": list(Contrast),
+    "plane": list(Plane),
+    "fat": ["bright", "suppressed"],
+}
+"""By head."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,31 +30,8 @@ class Slice:
     foreign: bool = False
 
 
-def read_manifest(manifest: Path, split: str) -> list[Slice]:
-    """The slices of one split. Only openly licensed ones may be trained on."""
-    with manifest.open(newline="", encoding="utf-8-sig") as file:
-        rows = csv.DictReader(file)
-        if missing := sorted({*_COLUMNS, *HEADS} - set(rows.fieldnames or ())):
-            raise ModelError(f"{manifest} lacks the comma-separated columns {', '.join(missing)}")
-        return [
-            _slice(manifest.parent, row)
-            for row in rows
-            if row["split"] == split and (split != "train" or row["licence_class"] == "open")
-        ]
-
-
-def _slice(folder: Path, row: dict[str, str]) -> Slice:
-    with Image.open(folder / row["file"]) as picture:
-        pixels = np.asarray(picture.convert("F"))
-    foreign = row["modality"] != "MR"
-    return Slice(
-        image=encoder_input(pixels).astype(np.float16),
-        source=row["source"],
-        person=row["group"],
-        series=f"{row['source']}/{row['series_id']}",
-        labels={head: "" if foreign else row[head] for head in HEADS},
-        foreign=foreign,
-    )
+def labelled(**labels: str) -> dict[str, str]:
+    return dict.fromkeys(CLASSES, "") | labels
 
 
 def balanced_odds(slices: Sequence[Slice]) -> NDArray[np.float64]:

@@ -9,16 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qcnode.analyses.metadata.preprocess import SIZE_PX
+from qcnode.training.encoder.backbone import IMAGENET_MEAN, IMAGENET_SD, Backbone
 
 PUBLIC_WEIGHTS = "facebook/dinov2-small"
 WIDTH = 384
-EMBEDDING = 2 * WIDTH
 _PATCH_PX = 14
 _GRID = SIZE_PX // _PATCH_PX
 _HEADS = 6
 _DEPTH = 12
-_IMAGENET_MEAN = torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1)
-_IMAGENET_SD = torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1)
 
 
 class Block(nn.Module):
@@ -40,8 +38,10 @@ class Block(nn.Module):
         return torch.addcmul(x, self.scale2, self.fc2(F.gelu(self.fc1(self.norm2(x)))))
 
 
-class Encoder(nn.Module):
+class Encoder(Backbone):
     """Maps slices [n, 1, 168, 168] to the class token joined with the mean patch token."""
+
+    embedding = 2 * WIDTH
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,7 +52,6 @@ class Encoder(nn.Module):
         self.norm = nn.LayerNorm(WIDTH, eps=1e-6)
 
     def forward(self, slices: Tensor, keep: float = 1.0) -> Tensor:
-        """`keep` is the share of patches seen. Dropping some makes a training step cheaper."""
         x = self.patches(slices).flatten(2).transpose(1, 2) + self.positions
         if keep < 1:
             kept = torch.rand(x.shape[:2], device=x.device).argsort()[:, : round(keep * _GRID**2)]
@@ -82,13 +81,13 @@ def load_encoder(weights: Path) -> Encoder:
 def public_encoder() -> Encoder:
     """DINOv2-small, with colour and ImageNet's normalisation folded into its first layer."""
     source = load_file(hf_hub_download(PUBLIC_WEIGHTS, "model.safetensors"))
-    colour = source["embeddings.patch_embeddings.projection.weight"] / _IMAGENET_SD
+    colour = source["embeddings.patch_embeddings.projection.weight"] / IMAGENET_SD
     positions = source["embeddings.position_embeddings"]
     grid = positions[:, 1:].reshape(1, 37, 37, WIDTH).permute(0, 3, 1, 2)
     state = {
         "patches.weight": colour.sum(dim=1, keepdim=True),
         "patches.bias": source["embeddings.patch_embeddings.projection.bias"]
-        - (colour * _IMAGENET_MEAN).sum(dim=(1, 2, 3)),
+        - (colour * IMAGENET_MEAN).sum(dim=(1, 2, 3)),
         "class_token": source["embeddings.cls_token"] + positions[:, :1],
         "positions": F.interpolate(grid, _GRID, mode="bicubic").flatten(2).transpose(1, 2),
     }

@@ -14,6 +14,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("device_uid", name=op.f("pk_node")),
     )
     op.create_table(
+        "protocol_references",
+        sa.Column("scanner", sa.Text(), nullable=False),
+        sa.Column("protocol", sa.Text(), nullable=False),
+        sa.Column("series_uid", sa.Text(), nullable=False),
+        sa.Column("parameters", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("scanner", "protocol", name=op.f("pk_protocol_references")),
+    )
+    op.create_table(
         "segments",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("indexed_to", sa.BigInteger(), nullable=False),
@@ -64,6 +72,9 @@ def upgrade() -> None:
         sa.Column("study_id", sa.Integer(), nullable=False),
         sa.Column("uid", sa.Text(), nullable=False),
         sa.Column("caller", sa.Text(), nullable=False),
+        sa.Column("scanner", sa.Text(), nullable=False),
+        sa.Column("software", sa.Text(), nullable=False),
+        sa.Column("protocol", sa.Text(), nullable=False),
         sa.Column("first_arrival_at", sa.Double(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("joint", sa.Boolean(), nullable=False),
@@ -81,6 +92,9 @@ def upgrade() -> None:
         sa.UniqueConstraint("study_id", "uid", name=op.f("uq_series_study_id_uid")),
     )
     op.create_index(op.f("ix_series_due_at"), "series", ["due_at"], unique=False)
+    op.create_index(
+        op.f("ix_series_scanner_protocol_id"), "series", ["scanner", "protocol", "id"], unique=False
+    )
     op.create_index(op.f("ix_series_state"), "series", ["state"], unique=False)
     op.create_table(
         "deliveries",
