@@ -76,6 +76,10 @@ def test_without_legs_there_are_no_totals_and_no_flag(measure, trunk, whole_body
     assert report.verdict is Verdict.PASSED
 
 
+def test_legs_without_a_hip_are_not_taken_for_thighs(measure):
+    assert not values(measure(dixon(replace(COARSE, range_mm=(0, 400)), seed=3)[0]))
+
+
 def test_part_of_the_range_goes_under_another_name(measure):
     report = measure(dixon(replace(COARSE, range_mm=(720, 960)), seed=3)[0])
     assert set(values(report)) == {

@@ -16,6 +16,7 @@ from qcnode.domain.stack import Pixels
 from qcnode.inference.models import Model
 
 KIND = "body"
+LONGEST_THIGH_MM = 560
 _OUTLIER = 9.0  # a slab that is three SD off has no further say in where a landmark lies
 
 
@@ -51,13 +52,9 @@ def segment(model: Model, slabs: Slabs, swapped: NDArray[np.bool_]) -> Segmentat
     scanned = slabs.scanned > 0.5
     for network in model.networks:
         shares, area_variances, distances, variances = network(images)
-        located = [
-            _locate(
-                slabs.axes[0].centres_mm[scanned], distances[scanned, one], variances[scanned, one]
-            )
-            for one in Landmark
-        ]
-        heights_mm, sds_mm = np.transpose(located)
+        heights_mm, sds_mm = _landmarks(
+            slabs.axes[0].centres_mm[scanned], distances[scanned], variances[scanned]
+        )
         opinions.append(
             Opinion(
                 areas=shares.sum(axis=(2, 3)),
@@ -70,6 +67,19 @@ def segment(model: Model, slabs: Slabs, swapped: NDArray[np.bool_]) -> Segmentat
         total += shares
     total /= len(opinions)
     return Segmentation(opinions, total)
+
+
+def _landmarks(
+    heights_mm: NDArray[np.float64], distances: Pixels, variances: Pixels
+) -> NDArray[np.float64]:
+    """Each landmark's height and its SD, as [2, landmark]."""
+    located = [_locate(heights_mm, distances[:, one], variances[:, one]) for one in Landmark]
+    # A calf can pass for a thigh, so slabs too far below the hip have no say about the knee.
+    near = heights_mm > located[Landmark.HIP][0] - LONGEST_THIGH_MM
+    located[Landmark.KNEE] = _locate(
+        heights_mm[near], distances[near, Landmark.KNEE], variances[near, Landmark.KNEE]
+    )
+    return np.transpose(located)
 
 
 def _locate(

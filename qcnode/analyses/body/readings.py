@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qcnode.analyses.body.ensemble import Segmentation, segment
+from qcnode.analyses.body.ensemble import LONGEST_THIGH_MM, Segmentation, segment
 from qcnode.analyses.body.liver import estimate_liver_fat, liver_slabs
 from qcnode.analyses.body.slabs import Landmark, Slabs, join
 from qcnode.analyses.body.stations import Station
@@ -19,6 +19,7 @@ from qcnode.uncertainty.calibration import Calibration
 from qcnode.uncertainty.ensemble import Z_95, Estimate
 
 _SHORTEST_MM = 24
+_HIP_IN_SIGHT_MM = 60
 _SWAPPED_LIVER_PERCENT = 60  # the liver can swap on its own, and none is this fat
 _LEAST_LIVER_SD = 0.4  # simulated livers are uniform, so calibration alone would promise too much
 _THIGHS_MM = 200  # a pelvic scan reaches less far below the hips
@@ -101,16 +102,20 @@ def calibrated(model: Model, reading: Reading) -> tuple[Measurement, str | None]
 def _volumes(slabs: Slabs, segmentation: Segmentation) -> Iterator[Reading]:
     knee, hip = (segmentation.height_mm(landmark) for landmark in (Landmark.KNEE, Landmark.HIP))
     thighs_mm = slabs.axes[0].within(knee, hip) @ slabs.scanned * slabs.axes[0].width_mm
+    # Without the hip in sight, nothing tells thighs from calves.
+    has_thighs = thighs_mm >= _THIGHS_MM and hip < slabs.axes[0].ends_mm[1] + _HIP_IN_SIGHT_MM
+    too_long = thighs_mm > LONGEST_THIGH_MM
     for quantity, definition in DEFINITIONS.items():
         scanned = extent(quantity, slabs, segmentation)
         needs_thighs = definition.bottom[0] is Landmark.KNEE
-        if scanned.length_mm >= _SHORTEST_MM and (thighs_mm >= _THIGHS_MM or not needs_thighs):
+        if scanned.length_mm >= _SHORTEST_MM and (has_thighs or not needs_thighs):
             yield Reading(
                 quantity=quantity,
                 estimate=estimate_volume(quantity, slabs, segmentation),
                 slabs=scanned.slabs,
                 in_view_mm=None if scanned.whole and not scanned.cut else round(scanned.length_mm),
                 cut=scanned.cut,
+                doubt="the knees were not found" if needs_thighs and too_long else None,
             )
 
 

@@ -10,6 +10,8 @@ from qcnode.inference.models import Model
 from qcnode.uncertainty.calibration import softmax
 
 KIND = "classifier"
+REGIONS = ("brain", "other")
+"""Each has its own alarm thresholds, since the model knows the brain so much better."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +66,10 @@ def believe(model: Model, evidence: Evidence) -> Belief:
         probabilities=probabilities,
         familiar=not foreign and evidence.likeness >= description["unlike_below"],
     )
+
+
+def region_of(anatomy: str) -> str:
+    return anatomy if anatomy in REGIONS else "other"
 
 
 def unit(vectors: Pixels) -> Pixels:

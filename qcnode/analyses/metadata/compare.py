@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from qcnode.analyses.metadata.claims import Claim, Claims, read_claims
-from qcnode.analyses.metadata.classifier import Belief
+from qcnode.analyses.metadata.classifier import Belief, region_of
 from qcnode.analyses.metadata.rules import Rules
 from qcnode.domain.results import Fault, Finding, Prediction, StackResult
 from qcnode.domain.stack import Stack
@@ -55,7 +55,8 @@ def is_ruled_out(model: Model, head: str, claim: Claim, belief: Belief) -> bool:
     if claim.label is not None and claim.label not in model.description["recognised"][head]:
         return False
     agreement = sum(belief.probabilities[head][label] for label in claim.covers)
-    return bool(agreement < model.description["ruled_out_below"][head])
+    thresholds = model.description["ruled_out_below"][head]
+    return bool(agreement < thresholds[region_of(belief.best("anatomy"))])
 
 
 def _predict(model: Model, head: str, claim: Claim | None, belief: Belief | None) -> Prediction:

@@ -1,6 +1,6 @@
 """Fine-tuning the encoder together with a linear head for each question."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -30,9 +30,18 @@ class Classifier(nn.Module):
 
 
 def fine_tune(
-    encoder: Backbone, real: Sequence[Slice], simulated: Sequence[Slice], run: Run
+    encoder: Backbone,
+    real: Sequence[Slice],
+    simulated: Sequence[Slice],
+    run: Run,
+    *,
+    probes: Mapping[str, nn.Linear] | None = None,
 ) -> Classifier:
-    classifier = Classifier(encoder).to(DEVICE)
+    """`probes` are heads to start from, which a short run has no time to learn."""
+    classifier = Classifier(encoder)
+    for head, probe in (probes or {}).items():
+        classifier.heads[head].load_state_dict(probe.state_dict())
+    classifier.to(DEVICE)
     heads = {"params": list(classifier.heads.parameters()), "lr": 5e-4}
     optimizer = torch.optim.AdamW(
         [*encoder.parameter_groups(9e-5, frozen_blocks=2), heads], weight_decay=0.05, fused=True

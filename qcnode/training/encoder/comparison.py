@@ -57,7 +57,7 @@ def compare_starts(
             accuracies[f"linear probe, {labels} labels"] = _score(probes, unseen, test)
             steps = run.steps if labels == "all" else max(1, run.steps // 2)
             own = replace(run, folder=run.folder / f"{number}-{labels}", steps=steps)
-            tuned = fine_tune(copy.deepcopy(start), slices, [], own)
+            tuned = fine_tune(copy.deepcopy(start), slices, [], own, probes=probes)
             heads = dict(tuned.heads.items())
             accuracies[f"fine-tuned, {labels} labels"] = _score(
                 heads, embeddings_of(tuned.encoder, test), test

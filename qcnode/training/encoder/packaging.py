@@ -1,10 +1,12 @@
 """From a fine-tuned classifier to a model folder, calibrated on held-out slices."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 from scipy.cluster.vq import kmeans2
 
 from qcnode.analyses.metadata.classifier import unit
@@ -18,6 +20,7 @@ from qcnode.training.export import export_network, write_description
 
 _PROTOTYPES = 256
 _SAMPLE = 2500
+_PRIOR_REMOVED = 0.3
 _RECOGNISED_FROM_SERIES = 10
 
 
@@ -32,6 +35,10 @@ def package(
     embeddings = embeddings_of(classifier.encoder, familiar)
     # Few slices say whether fat is suppressed, so that head is fitted afterwards.
     classifier.heads["fat"] = fit_probe(embeddings, familiar, "fat")
+    for head in ("anatomy", "contrast"):  # so that a rare class does not lose for being rare
+        counts = Counter(one.labels[head] for one in familiar)
+        sizes = torch.tensor([counts[name] + 5.0 for name in CLASSES[head]])
+        classifier.heads[head].get_parameter("bias").data -= _PRIOR_REMOVED * sizes.log()
     arrays = {name: value.numpy() for name, value in classifier.heads.state_dict().items()}
 
     count = min(_SAMPLE, len(familiar))
@@ -42,7 +49,8 @@ def package(
             )
         ]
     )
-    centres, _ = kmeans2(sample, np.unique(sample[:_PROTOTYPES], axis=0), minit="matrix")
+    with warnings.catch_warnings(action="ignore"):  # a centre that loses its points stays put
+        centres, _ = kmeans2(sample, sample[:_PROTOTYPES], minit="matrix")
 
     export_network(classifier.encoder.cpu(), (1, SIZE_PX, SIZE_PX), folder / "encoder.onnx")
     np.savez(folder / "arrays.npz", prototypes=unit(centres).astype(np.float16), **arrays)

@@ -14,6 +14,7 @@ Answers = Mapping[str, Sequence[tuple[str, str, float]]]
 """By head: each series' label, the prediction, and its confidence."""
 
 _PER_CLASS = 12
+_MARKS = (("o", (5, -12)), ("s", (-14, 7)))
 
 
 def plot_confusion(answers: Answers, path: Path) -> None:
@@ -43,15 +44,22 @@ def plot_reliability(answers: Answers, path: Path) -> None:
     figure = Figure(figsize=(5.5, 5.5), layout="constrained")
     axes = figure.subplots()
     axes.plot([0, 1], [0, 1], ":", color="grey", label="Perfectly calibrated")
-    for marker, (head, rows) in zip("os", answers.items(), strict=False):
+    for (marker, offset), (head, rows) in zip(_MARKS, answers.items(), strict=False):
         stated = [(confidence, label == one) for label, one, confidence in rows if confidence]
         bins = grouped(
             sorted(stated), lambda pair: int(np.digitize(pair[0], [0.5, 0.7, 0.85, 0.95]))
         )
         points = np.reshape([np.mean(one, axis=0) for one in bins], (-1, 2))
-        axes.plot(*points.T, marker=marker, label=head.capitalize())
+        (line,) = axes.plot(*points.T, marker=marker, label=head.capitalize())
         for point, one in zip(points, bins, strict=True):
-            axes.annotate(str(len(one)), point, xytext=(6, -12), textcoords="offset points", size=8)
+            axes.annotate(
+                str(len(one)),
+                point,
+                xytext=offset,
+                color=line.get_color(),
+                textcoords="offset points",
+                size=8,
+            )
     axes.set(
         xlabel="Stated confidence",
         ylabel="Share that is right",
