@@ -9,7 +9,7 @@ from pydicom import Dataset
 
 from qcnode import __version__
 from qcnode.domain.report import Report
-from qcnode.domain.results import Figure, Finding, SeriesResult, StackResult
+from qcnode.domain.results import Fault, Figure, Finding, SeriesResult, StackResult
 from qcnode.domain.vocabulary import UNKNOWN, Severity, Verdict
 from qcnode.reports.envelope import Edition, Shelf, address, identity, printable
 from qcnode.reports.page import BACKGROUND, MUTED, PANEL, TEXT, Box, Page, can_show
@@ -54,7 +54,7 @@ def draw_summary(report: Report, edition: Edition) -> Image:
 
     findings = sorted(
         ((series, finding) for series in report.series for finding in series.findings),
-        key=lambda pair: pair[1].severity is Severity.INFO,
+        key=lambda pair: _rank(pair[1]),
     )
     y = _findings(page, findings, _TOP, int(_BOTTOM - tables), name_series=len(report.series) > 1)
     if rows:
@@ -64,6 +64,11 @@ def draw_summary(report: Report, edition: Edition) -> Image:
     _figures(page, report.figures, (_RIGHT + _MARGIN, _TOP, _WIDTH - _MARGIN, _BOTTOM))
     _footer(page, report, edition)
     return page.image
+
+
+def _rank(finding: Finding) -> tuple[int, bool]:
+    """The worst first, and a swap before the mismatches that it causes."""
+    return -list(Severity).index(finding.severity), finding.code is not Fault.FAT_WATER_SWAP
 
 
 def _banner(page: Page, report: Report) -> None:
