@@ -13,7 +13,7 @@ from qcnode.analyses.quality.history import outliers
 from qcnode.analyses.quality.measures import measure_quality
 from qcnode.analyses.quality.pixels import clipped_share
 from qcnode.simulation import artefacts
-from qcnode.training.tables import read_table
+from qcnode.spreadsheets import read_table
 
 RNG = np.random.default_rng(0)
 FAULTS = {
@@ -26,7 +26,7 @@ MEASURES = ("snr", "ghosting", "sharpness", "non_uniformity")
 
 
 def main(manifest):
-    rows = [row for _, row in read_table(manifest, {"file"}) if row["modality"] == "MR"]
+    rows = [row for row in read_table(manifest, {"file"}) if row["modality"] == "MR"]
 
     def load(chosen):
         series = {row["series_id"]: row for row in chosen}.values()

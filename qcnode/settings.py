@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from qcnode.domain.errors import SettingsError
+from qcnode.domain.labelling import Scheme
 
 DEFAULT_FILE = Path("config.toml")
 S = TypeVar("S", bound=BaseModel)
@@ -37,6 +38,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 Port = Annotated[int, Field(ge=1, le=65535), BeforeValidator(_no_boolean)]
 Seconds = Annotated[float, Field(ge=0, le=86_400), BeforeValidator(_no_boolean)]
 Percent = Annotated[float, Field(ge=0), BeforeValidator(_no_boolean)]
+Delay = Annotated[float, Field(ge=0, le=10), BeforeValidator(_no_boolean)]
 SummaryImage = Literal["auto", "always", "never"]
 
 
@@ -129,6 +131,29 @@ class Checks(Section):
     tolerance_percent: Tolerances = Tolerances()
 
 
+class AslProtocol(Section):
+    """Timing for the series whose description or protocol name contains `match`."""
+
+    match: Name
+    scheme: Scheme | None = None
+    duration_s: Delay | None = None
+    delay_s: Delay | None = None
+    transit_s: Delay | None = None
+    slice_s: Delay | None = None
+    suppression_pulses: Annotated[int, Field(ge=0, le=12)] | None = None
+    efficiency: Annotated[float, Field(gt=0, le=1)] | None = None
+    difference_scale: Annotated[float, Field(gt=0)] | None = None
+
+    @pydantic.field_validator("scheme", mode="before")
+    @classmethod
+    def _any_case(cls, word: object) -> object:
+        return {one.upper(): one for one in Scheme}.get(str(word).upper(), word)
+
+
+class Renal(Section):
+    protocols: tuple[AslProtocol, ...] = ()
+
+
 class Destination(Section):
     name: Name = "pacs"
     ae_title: AeTitle = "PACS"
@@ -151,6 +176,7 @@ class Settings(BaseSettings):
     series: SeriesTiming = SeriesTiming()
     study: StudyTiming = StudyTiming()
     checks: Checks = Checks()
+    renal: Renal = Renal()
     reports: Reports = Reports()
     destinations: tuple[Destination, ...] = ()
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from qcnode.analyses import body, metadata, quality
+from qcnode.analyses import body, metadata, quality, renal
 from qcnode.analyses.metadata.rules import load_rules
 from qcnode.analyses.site import Site
 from qcnode.domain.errors import ModelError, SettingsError
@@ -12,36 +12,39 @@ from qcnode.domain.report import Report
 from qcnode.domain.results import Fault, Finding, SeriesOutcome, SeriesResult, StudyOutcome
 from qcnode.domain.series import Series
 from qcnode.domain.vocabulary import Severity
-from qcnode.inference.models import Models
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class StudyAnalysis:
-    needs: Callable[[Series], bool]
-    run: Callable[[Sequence[Series], Sequence[SeriesResult], Models], StudyOutcome]
+    needs: Callable[[Series, Site], bool]
+    run: Callable[[Sequence[Series], Sequence[SeriesResult], Site], StudyOutcome]
 
 
 SERIES_ANALYSES: tuple[Callable[[Series, Site], SeriesOutcome], ...] = (
     quality.inspect,
     metadata.verify,
 )
-STUDY_ANALYSES = (StudyAnalysis(body.is_dixon, body.measure),)
+STUDY_ANALYSES = (
+    StudyAnalysis(body.is_dixon, body.measure),
+    StudyAnalysis(renal.is_renal, renal.measure),
+)
+_KINDS = ("classifier", "body", "renal")
 
 
 def prepare(site: Site) -> None:
     """Load rules and models now, so that a broken one stops the start and no series waits."""
     load_rules(site.checks.rules_file)
     models = site.models
-    for kind in models.kinds:
-        if not models[kind].networks:
-            raise ModelError(f"{models[kind].folder} holds no ONNX network")
+    for model in (*(models[kind] for kind in _KINDS), models.own(body.projections.KIND)):
+        if model:
+            log.debug("%s has %d networks", model.version, len(model.networks))
 
 
-def is_joint(series: Series) -> bool:
+def is_joint(series: Series, site: Site) -> bool:
     """Whether it waits for the rest of its study, and shares a report with it."""
-    return any(analysis.needs(series) for analysis in STUDY_ANALYSES)
+    return any(analysis.needs(series, site) for analysis in STUDY_ANALYSES)
 
 
 def analyse_series(series: Series, site: Site) -> SeriesResult:
@@ -81,13 +84,13 @@ def _one_of_each(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     return tuple(first.values())
 
 
-def conclude(series: Sequence[Series], results: Sequence[SeriesResult], models: Models) -> Report:
+def conclude(series: Sequence[Series], results: Sequence[SeriesResult], site: Site) -> Report:
     """Measure the joint series of a study together, and give their one report."""
     outcomes = []
     for analysis in STUDY_ANALYSES:
-        if needed := [one for one in series if analysis.needs(one)]:
+        if needed := [one for one in series if analysis.needs(one, site)]:
             try:
-                outcomes.append(analysis.run(needed, results, models))
+                outcomes.append(analysis.run(needed, results, site))
             except ModelError:
                 raise
             except Exception as error:
@@ -123,4 +126,5 @@ def compose(
             image for one in sorted(series, key=lambda one: one.uid) for image in one.images
         ),
         figures=tuple(figure for outcome in outcomes for figure in outcome.figures),
+        maps=tuple(one for outcome in outcomes for one in outcome.maps),
     )

@@ -5,14 +5,19 @@ from dataclasses import dataclass, field
 
 from qcnode.domain.results import ImageQuality, Parameters
 from qcnode.inference.models import Models
-from qcnode.settings import Checks
+from qcnode.settings import Checks, Renal, Settings
 
 
 @dataclass(frozen=True)
 class Site:
     models: Models
     checks: Checks = field(default_factory=Checks)
+    renal: Renal = field(default_factory=Renal)
     history: Sequence[ImageQuality] = ()
     """Of the latest series of the same scanner and protocol."""
     reference: Parameters | None = None
     """Of the series that was made the reference for this protocol."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Site":
+        return cls(Models(settings.models_dir), settings.checks, settings.renal)

@@ -17,8 +17,8 @@ from qcnode.domain.errors import QcnodeError
 from qcnode.domain.vocabulary import Verdict
 from qcnode.network.sender import Parcel, send
 from qcnode.reports.reading import outline
-from qcnode.settings import Destination, Dicom, Reports, SeriesTiming, Settings, StudyTiming
-from qcnode.simulation.samples import Sample, write_samples
+from qcnode.settings import Destination, Dicom, Renal, Reports, SeriesTiming, Settings, StudyTiming
+from qcnode.simulation.samples import PCASL, Sample, write_samples
 from qcnode.store.status import read_status
 
 _PATIENCE_S = 300
@@ -41,6 +41,7 @@ def run_demo(out: Path, tell: Callable[[str], object]) -> list[Returned]:
             dicom=Dicom(port=free_port()),
             series=SeriesTiming(quiet_seconds=2, gap_seconds=4),
             study=StudyTiming(quiet_seconds=3),
+            renal=Renal(protocols=(PCASL,)),
             reports=Reports(summary_image="always"),
             destinations=(archive.destination,),
         )
@@ -92,6 +93,8 @@ def _returned(sample: Sample, objects: list[Dataset], out: Path) -> Returned:
         if modality == "SR":
             dataset.save_as(out / f"{sample.name}-report.dcm", enforce_file_format=True)
             lines = list(outline(dataset))
+        elif modality != "OT":
+            dataset.save_as(out / f"{sample.name}-{modality.lower()}.dcm", enforce_file_format=True)
         else:
             dataset.save_as(out / f"{sample.name}-summary.dcm", enforce_file_format=True)
             pictures.append(out / f"{sample.name}-summary.png")

@@ -7,8 +7,8 @@ import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from qcnode.app.logs import start_logging
 from qcnode.domain.errors import QcnodeError
+from qcnode.domain.logs import start_logging
 from qcnode.imaging.isolation import bind_to_parent
 from qcnode.settings import Settings
 

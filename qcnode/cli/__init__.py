@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from qcnode import __version__
-from qcnode.cli import check, demo, network, node, protocols, training
+from qcnode.cli import check, demo, evaluation, measuring, network, node, protocols, training
 from qcnode.domain.errors import QcnodeError
 
 COULD_NOT_RUN = 2
@@ -19,11 +19,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (node.serve, check.check, node.status, network.echo, network.send, demo.demo):
+for command in (
+    *(node.serve, check.check, node.status, network.echo, network.send, demo.demo),
+    *(measuring.renal, measuring.recon, measuring.predict),
+):
     app.command()(command)
 app.add_typer(protocols.protocol, name="protocol")
 app.add_typer(training.train, name="train")
-app.add_typer(training.evaluate, name="evaluate")
+app.add_typer(training.calibrate, name="calibrate")
+app.add_typer(evaluation.evaluate, name="evaluate")
 
 
 def _version(asked: bool) -> None:

@@ -15,8 +15,8 @@ def demo(
     import logging
 
     from qcnode.app.demo import run_demo
-    from qcnode.app.logs import start_logging
     from qcnode.cli.printing import out as console
+    from qcnode.domain.logs import start_logging
 
     start_logging(logging.WARNING)
     for returned in run_demo(out, tell=typer.echo):

@@ -43,8 +43,8 @@ def send(
     config: Config = None,
 ) -> None:
     """Send DICOM files by C-STORE, as they are. Exit code 1 if one was not stored."""
-    from qcnode.app.logs import start_logging
     from qcnode.cli import printing
+    from qcnode.domain.logs import start_logging
     from qcnode.imaging.files import find_files
     from qcnode.network import sender
     from qcnode.settings import load_settings

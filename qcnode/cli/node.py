@@ -19,7 +19,7 @@ def serve(config: Config = None) -> None:
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
 
     from qcnode.app import node
-    from qcnode.app.logs import start_logging
+    from qcnode.domain.logs import start_logging
     from qcnode.settings import load_settings
 
     start_logging()

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from qcnode.domain.report import Report
-from qcnode.domain.results import Prediction, SeriesResult
+from qcnode.domain.results import Finding, Measurement, Prediction, SeriesResult
 from qcnode.domain.vocabulary import UNKNOWN, Severity
 
 out = Console(markup=False, emoji=False, highlight=False)
@@ -58,20 +58,34 @@ def print_study(reports: Sequence[Report]) -> None:
             for one in results
         ),
     )
+    print_measurements([one for report in reports for one in report.measurements])
+    print_table(["Series", "Finding", "Detail"], (row for one in results for row in _remarks(one)))
+
+
+def print_measurements(measurements: Sequence[Measurement]) -> None:
     print_table(
         ["Measurement", "Value", "95% interval", ""],
         (
             [
                 one.label + (f" ({one.length_mm:.0f} mm)" if one.length_mm else ""),
-                f"{one.value:.2f} {one.quantity.unit}",
-                f"{one.lower:.2f} to {one.upper:.2f}",
+                f"{one.quantity.shown(one.value)} {one.quantity.unit}",
+                one.interval,
                 plain("uncertain" if one.uncertain else "", "bold yellow"),
             ]
-            for report in reports
-            for one in report.measurements
+            for one in measurements
         ),
     )
-    print_table(["Series", "Finding", "Detail"], (row for one in results for row in _remarks(one)))
+    for method in {one.method for one in measurements if one.method}:
+        out.print(f"Quantified as {method}.\n")
+
+
+def print_findings(findings: Iterable[Finding]) -> None:
+    print_table(["Finding", "Detail"], map(_finding, findings))
+
+
+def _finding(one: Finding) -> tuple[Text, str]:
+    style = "dim" if one.severity is Severity.INFO else "bold yellow"
+    return plain(f"{one.severity}: {one.code}", style), one.message
 
 
 def _predictions(predictions: Iterable[Prediction]) -> str:
@@ -88,5 +102,4 @@ def _remarks(result: SeriesResult) -> Iterable[Sequence[object]]:
     if result.reason:
         yield number, plain(result.verdict, _STYLES[result.verdict]), result.reason
     for one in result.findings:
-        style = "dim" if one.severity is Severity.INFO else "bold yellow"
-        yield number, plain(f"{one.severity}: {one.code}", style), one.message
+        yield number, *_finding(one)

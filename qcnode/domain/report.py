@@ -2,7 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from qcnode.domain.results import Figure, Measurement, ModelVersion, SeriesResult, Withheld
+from qcnode.domain.results import (
+    Figure,
+    Measurement,
+    ModelVersion,
+    SeriesResult,
+    VoxelMap,
+    Withheld,
+)
 from qcnode.domain.series import Reference, Subject
 from qcnode.domain.vocabulary import Verdict
 
@@ -16,6 +23,7 @@ class Report:
     models: tuple[ModelVersion, ...] = ()
     images: tuple[Reference, ...] = ()
     figures: tuple[Figure, ...] = field(default=(), compare=False)
+    maps: tuple[VoxelMap, ...] = field(default=(), compare=False)
 
     @property
     def verdict(self) -> Verdict:

@@ -6,8 +6,10 @@ from enum import StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from qcnode.domain.grid import Image
+from qcnode.domain.series import Reference
 from qcnode.domain.stack import Vector
-from qcnode.domain.vocabulary import Quantity, Severity, Verdict
+from qcnode.domain.vocabulary import MapKind, Quantity, Severity, Verdict
 
 
 class Fault(StrEnum):
@@ -32,15 +34,18 @@ class Fault(StrEnum):
     INCOMPLETE_COVERAGE = "incomplete_coverage"
     UNCERTAIN_MEASUREMENT = "uncertain_measurement"
     NOT_MEASURED = "not_measured"
+    LOW_SNR = "low_snr"
+    MOTION = "motion"
+    UNCERTAIN_MASK = "uncertain_mask"
+    UNKNOWN_TIMING = "unknown_timing"
+    UNCERTAIN_RECONSTRUCTION = "uncertain_reconstruction"
+    REVIEWER_FINDING = "reviewer_finding"
     ANALYSIS_FAILED = "analysis_failed"
 
     @property
     def label(self) -> str:
-        return (
-            "Fat-water swap"
-            if self is Fault.FAT_WATER_SWAP
-            else self.replace("_", " ").capitalize()
-        )
+        spelt = {Fault.FAT_WATER_SWAP: "Fat-water swap", Fault.LOW_SNR: "Low SNR"}
+        return spelt.get(self) or self.replace("_", " ").capitalize()
 
 
 @dataclass(frozen=True)
@@ -87,8 +92,13 @@ class Measurement:
     sd: float
     lower: float
     upper: float
+    epistemic_share: float
+    """Of the variance: the part that is disagreement between the members."""
     uncertain: bool
     calibrated_on: str
+    method: str | None = None
+    per_height_squared: float | None = None
+    """In L/m², for a whole volume of a patient whose height is known."""
     length_mm: float | None = None
     """Set when only part of the range or of the body was in view: how long that part is."""
 
@@ -99,6 +109,10 @@ class Measurement:
     @property
     def label(self) -> str:
         return self.quantity.label + ("" if self.length_mm is None else " in view")
+
+    @property
+    def interval(self) -> str:
+        return f"{self.quantity.shown(self.lower)} to {self.quantity.shown(self.upper)}"
 
 
 @dataclass(frozen=True)
@@ -123,6 +137,17 @@ class Figure:
 
 
 @dataclass(frozen=True, kw_only=True)
+class VoxelMap:
+    """Numbers or labels for the voxels of its source images."""
+
+    kind: MapKind
+    image: Image
+    frame_of_reference: str
+    sources: tuple[Reference, ...]
+    model: ModelVersion
+
+
+@dataclass(frozen=True, kw_only=True)
 class SeriesOutcome:
     """What one analysis makes of one series."""
 
@@ -143,6 +168,7 @@ class StudyOutcome:
     withheld: tuple[Withheld, ...] = ()
     models: tuple[ModelVersion, ...] = ()
     figures: tuple[Figure, ...] = field(default=(), compare=False)
+    maps: tuple[VoxelMap, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,12 +22,19 @@ class Subject:
     birth_date: str = ""
     sex: str = ""
     age: str = ""
+    height: str = ""
     accession: str = ""
     study_id: str = ""
     study_date: str = ""
     study_time: str = ""
     study_description: str = ""
     referring_physician: str = ""
+
+    @property
+    def height_m(self) -> float | None:
+        """DICOM asks for metres, and operators also type centimetres."""
+        stated = float(self.height) if re.fullmatch(r"\d+\.?\d*", self.height) else 0
+        return next((one for one in (stated, stated / 100) if 1.2 <= one <= 2.4), None)
 
     @property
     def age_years(self) -> float | None:

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from qcnode.domain.labelling import Labelling, Role
 from qcnode.domain.vocabulary import Contrast, Plane
 
 Vector = tuple[float, float, float]
@@ -38,6 +39,8 @@ class Acquisition:
     magnitude: bool = True
     """False for phase, real and imaginary images and for field maps."""
     dixon: Contrast | None = None
+    asl_role: Role | None = None
+    labelling: Labelling | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -91,6 +94,9 @@ class Volume:
 
     slices: tuple[Callable[[], Pixels], ...]
     b_value: float | None = None
+    role: Role | None = None
+    delay_ms: float | None = None
+    """The inversion time, which differs between the volumes of a multi-delay ASL series."""
 
     def load(self) -> Pixels:
         """All of it, as [slice, row, column]."""

@@ -1,5 +1,6 @@
 """The words in which qcnode states its results."""
 
+import re
 from enum import StrEnum
 
 UNKNOWN = "unknown"
@@ -73,11 +74,53 @@ class Quantity(StrEnum):
     TOTAL_LEAN_TISSUE = "total_lean_tissue"
     THIGH_MUSCLE = "thigh_muscle"
     LIVER_FAT = "liver_fat"
+    RENAL_CORTEX_PERFUSION_LEFT = "renal_cortex_perfusion_left"
+    RENAL_CORTEX_PERFUSION_RIGHT = "renal_cortex_perfusion_right"
 
     @property
     def unit(self) -> str:
+        if self not in BODY_COMPOSITION:
+            return "mL/100g/min"
         return "%" if self is Quantity.LIVER_FAT else "L"
 
     @property
     def label(self) -> str:
-        return self.replace("_", " ").capitalize()
+        return re.sub(" (left|right)$", r", \1", self.replace("_", " ")).capitalize()
+
+    def shown(self, value: float) -> str:
+        """With as many decimals as mean something."""
+        decimals = {"L": 2 if value < 10 else 1, "%": 1}.get(self.unit, 0)
+        return f"{value:.{decimals}f}"
+
+
+BODY_COMPOSITION = list(Quantity)[:6]
+
+
+class Placement(StrEnum):
+    """Where a reconstruction's regulariser has dropout."""
+
+    NONE = "none"
+    OUTPUT = "output"
+    """On its result, right before data consistency."""
+    BLOCKS = "blocks"
+    """Between the two convolutions of each residual block."""
+    TRUNK = "trunk"
+    """After the last block, before the convolution that gives the result."""
+
+
+class MapKind(StrEnum):
+    RENAL_CORTEX = "renal cortex"
+    """Labelled 1 on the left and 2 on the right."""
+    RENAL_FLOW = "renal blood flow"
+    RECONSTRUCTION_SD = "reconstruction SD"
+
+
+class ObjectKind(StrEnum):
+    """Of the DICOM objects that qcnode writes."""
+
+    REPORT = "report"
+    SUMMARY = "summary"
+    SEGMENTATION = "segmentation"
+    MAP = "map"
+    KEY_OBJECT = "key_object"
+    IMAGE = "image"

@@ -3,6 +3,7 @@
 import re
 
 from qcnode.domain.stack import Acquisition
+from qcnode.imaging.asl import ASL_KEYS, read_labelling, read_role
 from qcnode.imaging.dixon import declared_channel
 from qcnode.imaging.tags import Key, Tags
 
@@ -50,6 +51,8 @@ def read_acquisition(tags: Tags) -> Acquisition:
         or tags.text("ContrastBolusAgentAdministered") == "YES",
         magnitude=magnitude,
         dixon=declared_channel(image_type, description) if magnitude else None,
+        asl_role=read_role(tags, image_type, description),
+        labelling=read_labelling(tags),
     )
 
 
@@ -62,7 +65,7 @@ ACQUISITION_KEYS: tuple[Key, ...] = (
     *("FlipAngle", "ContrastBolusAgent", "ContrastBolusAgentAdministered"),
     *("PixelBandwidth", "NumberOfAverages", "EchoTrainLength", "InPlanePhaseEncodingDirection"),
     *("ScanOptions", "SpectrallySelectedSuppression"),
-    *(SIEMENS_IMAGE_TYPE, _GE_COMPONENT),
+    *(SIEMENS_IMAGE_TYPE, _GE_COMPONENT, *ASL_KEYS),
 )
 """All that `read_acquisition` looks at."""
 

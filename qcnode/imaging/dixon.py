@@ -20,6 +20,11 @@ _BY_DESCRIPTION = {
     Contrast.DIXON_IP: re.compile(r"^inphase:|_in$"),
     Contrast.DIXON_OP: re.compile(r"^outphase:|_opp$"),
 }
+_DUAL_ECHO = re.compile(
+    r"(?<![a-z])(in[ _/+-]*(opp?|out)|(opp?|out)[ _/+-]*in|(in|opp|out)[ _-]*(of[ _-])?phase"
+    r"|ip[ _/+-]*op|dual[ _-]*(echo|ffe))",
+    re.IGNORECASE,
+)
 _MAPS = {"FAT_FRACTION", "FF", "FATFRAC", "R2_STAR", "T2_STAR", "R2_STAR_MAP", "T2_STAR_MAP"}
 
 
@@ -35,8 +40,11 @@ def declared_channel(image_type: Sequence[str], description: str) -> Contrast | 
 
 
 def channels_by_echo(echoes: Sequence[Acquisition]) -> list[Contrast] | None:
-    """Name the two echoes of a dual gradient echo if one is in phase and the other opposed."""
-    if len(echoes) != 2:
+    """Name the two echoes of a dual gradient echo if one is in phase and the other opposed.
+
+    An echo in a series of its own is named only if its description says that it is one of these.
+    """
+    if len(echoes) > 2 or (len(echoes) == 1 and not _DUAL_ECHO.search(echoes[0].description)):
         return None
     channels = []
     for echo in echoes:
@@ -49,4 +57,4 @@ def channels_by_echo(echoes: Sequence[Acquisition]) -> list[Contrast] | None:
         if abs(alignment) < 0.6:
             return None
         channels.append(Contrast.DIXON_IP if alignment > 0 else Contrast.DIXON_OP)
-    return channels if channels[0] is not channels[1] else None
+    return channels if len({*channels}) == len(echoes) else None

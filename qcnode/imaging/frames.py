@@ -27,7 +27,7 @@ _GROUPS: tuple[Key, ...] = (
     *("MRImageFrameTypeSequence", "MRTimingAndRelatedParametersSequence", "MREchoSequence"),
     *("MRModifierSequence", "MRDiffusionSequence", "MRReceiveCoilSequence"),
     *("MRImagingModifierSequence", "MRAveragesSequence", "MRFOVGeometrySequence"),
-    "ContrastBolusUsageSequence",
+    *("ContrastBolusUsageSequence", "MRArterialSpinLabelingSequence"),
     "UnassignedSharedConvertedAttributesSequence",
     "UnassignedPerFrameConvertedAttributesSequence",
 )
@@ -93,7 +93,7 @@ def _frame(tags: Tags, data: PixelData, index: int) -> Frame:
     sized = len(pixel_mm) == 2 and min(pixel_mm) > 0
     placed = orientation is not None and len(corner) == 3
     if not (placed and sized):  # it can still be looked at, but never measured
-        acquisition = replace(acquisition, dixon=None, field_t=None)
+        acquisition = replace(acquisition, dixon=None, field_t=None, asl_role=None)
     if not placed:
         normal = np.cross(*np.reshape(orientation or _AXIAL, (2, 3)))
         corner = tuple((normal * (number + index) * slice_mm).tolist())

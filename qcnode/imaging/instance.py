@@ -21,6 +21,7 @@ _SUBJECT = {
     "birth_date": "PatientBirthDate",
     "sex": "PatientSex",
     "age": "PatientAge",
+    "height": "PatientSize",
     "accession": "AccessionNumber",
     "study_id": "StudyID",
     "study_date": "StudyDate",

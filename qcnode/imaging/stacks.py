@@ -100,7 +100,7 @@ def _echo(placed: Placed) -> Callable[[Frame], Hashable]:
 def _stacks(placed: Placed, series_uid: str, frame_of_reference: str) -> list[Stack]:
     """The nth frame at each position makes the nth volume. The fullest stack comes first."""
     volumes: list[Placed] = []
-    for weighting in _apart(placed, lambda frame: frame.b_value):
+    for weighting in _apart(placed, lambda frame: (frame.b_value, frame.acquisition.asl_role)):
         positions = sorted(grouped(weighting, lambda item: item[0]), key=lambda at: at[0][0])
         for repeat in range(max(map(len, positions))):
             volumes.append([at[repeat] for at in positions if repeat < len(at)])
@@ -119,6 +119,8 @@ def _stacks(placed: Placed, series_uid: str, frame_of_reference: str) -> list[St
                     Volume(
                         slices=tuple(frame.read for _, frame in volume),
                         b_value=volume[0][1].b_value,
+                        role=volume[0][1].acquisition.asl_role,
+                        delay_ms=volume[0][1].acquisition.inversion_ms,
                     )
                     for volume in group
                 ),

@@ -8,7 +8,7 @@ from pydicom import Dataset, config
 from pydicom.charset import convert_encodings
 from pydicom.datadict import dictionary_VR, keyword_dict
 from pydicom.dataelem import DataElement, RawDataElement
-from pydicom.multival import MultiValue
+from pydicom.multival import ConstrainedList
 from pydicom.tag import BaseTag
 from pydicom.values import convert_value
 
@@ -121,8 +121,8 @@ _convert_once = lru_cache(maxsize=8192)(_convert)
 
 
 def _as_tuple(value: object) -> tuple[object, ...]:
-    if isinstance(value, list | MultiValue) or hasattr(value, "is_undefined_length"):
-        return tuple(value)  # type: ignore[arg-type]
+    if isinstance(value, list | ConstrainedList):
+        return tuple(value)
     return () if value is None else (value,)
 
 

@@ -17,17 +17,26 @@ DESCRIPTION = "model.json"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has them inside the package, and a checkout beside it.
 _SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
+# With onnxruntime-gpu in the place of onnxruntime, a GPU does the work.
+_PROVIDERS = [
+    one
+    for one in ("CUDAExecutionProvider", "CPUExecutionProvider")
+    if one in onnxruntime.get_available_providers()
+]
 _BATCH = 8  # keeps memory flat, and the working set in the processor's cache
 
 
 class Network:
+    threads = 0
+    """For networks that are loaded from now on. Zero is one for each core."""
+
     def __init__(self, path: Path) -> None:
         options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
+        options.log_severity_level, options.intra_op_num_threads = 3, self.threads
         # Spinning threads would take the cores from the listener and from other networks.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(path, options, _PROVIDERS)
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise ModelError(f"{path} is not a network that can be run") from error
 
@@ -51,13 +60,19 @@ class Model:
         """A checksum of its files, so that no change can keep the old version."""
         checksum = 0
         for path in sorted(self.folder.iterdir()):
-            if path.suffix in (".onnx", ".npz", ".json"):
+            if path.suffix in (".onnx", ".npz", ".json", ".safetensors"):
                 checksum = zlib.crc32(path.read_bytes(), checksum)
         return ModelVersion(self.description["name"], f"{checksum:08x}")
 
     @cached_property
     def networks(self) -> list[Network]:
-        return [Network(path) for path in sorted(self.folder.glob("*.onnx"))]
+        return list(self.named.values())
+
+    @cached_property
+    def named(self) -> dict[str, Network]:
+        if not (paths := sorted(self.folder.glob("*.onnx"))):
+            raise ModelError(f"{self.folder} holds no ONNX network")
+        return {path.stem: Network(path) for path in paths}
 
     @cached_property
     def arrays(self) -> dict[str, NDArray[np.float32]]:
@@ -78,9 +93,12 @@ class Models:
         return sorted(folder.name for folder in _SHIPPED.iterdir() if folder.is_dir())
 
     def __getitem__(self, kind: str) -> Model:
+        return self.own(kind) or _load(_SHIPPED / kind)
+
+    def own(self, kind: str) -> Model | None:
         if self._site_folder and (self._site_folder / kind).is_dir():
             return _load(self._site_folder / kind)
-        return _load(_SHIPPED / kind)
+        return None
 
 
 _load = cache(Model)

@@ -60,7 +60,7 @@ def analyse_series(context: Context, series_id: int, arrivals: int) -> None:
         row.result = _RESULT.dump_python(result, mode="json")
         if not result.reason:
             row.scanner, row.software, row.protocol = scanner, series.software, series.protocol
-        row.joint = not result.reason and analyses.is_joint(series)
+        row.joint = not result.reason and analyses.is_joint(series, site)
         row.state = Stage.AWAITING_STUDY if row.joint else result.verdict
         if row.joint:
             study = row.study
@@ -96,7 +96,7 @@ def measure_study(context: Context, study_id: int, arrivals: int) -> None:
             series, results, [analyses.failure(series[0], "it crashed the node repeatedly")]
         )
     elif series:
-        report = analyses.conclude(series, results, context.site.models)
+        report = analyses.conclude(series, results, context.site)
     with context.database.write() as session:
         study = session.get_one(StudyRow, study_id)
         rows = session.scalars(joint).all()

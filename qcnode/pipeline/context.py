@@ -14,7 +14,6 @@ from qcnode.domain.location import Location
 from qcnode.domain.series import Series, Subject
 from qcnode.imaging.instance import Instance, read_instance
 from qcnode.imaging.series import assemble
-from qcnode.inference.models import Models
 from qcnode.settings import Settings
 from qcnode.store.database import Database
 from qcnode.store.spool import Spool
@@ -36,8 +35,7 @@ class Context:
     def open(cls, settings: Settings, now: Callable[[], float] = time.time) -> "Context":
         database = Database(settings.data_dir)
         database.migrate()
-        site = Site(Models(settings.models_dir), settings.checks)
-        return cls(settings, database, Spool(settings.data_dir, now), site, now)
+        return cls(settings, database, Spool(settings.data_dir, now), Site.of(settings), now)
 
     def load_series(self, session: Session, row: SeriesRow) -> Series:
         stored = select(InstanceRow).where(InstanceRow.series_id == row.id)

@@ -74,7 +74,7 @@ def publish(
         stored.objects.append(
             ObjectRow(
                 uid=document.reference.instance_uid,
-                modality=document.modality,
+                modality=document.kind,
                 class_uid=document.reference.class_uid,
                 series_uid=document.reference.series_uid,
                 path=path,

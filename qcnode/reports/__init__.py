@@ -4,44 +4,53 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from qcnode.domain.report import Report
 from qcnode.domain.series import Reference, Series
-from qcnode.domain.vocabulary import Verdict
+from qcnode.domain.vocabulary import ObjectKind, Verdict
 from qcnode.reports.envelope import Edition
+from qcnode.reports.maps import map_object
 from qcnode.reports.structured import structured_report
 from qcnode.reports.summary import summary_capture
 from qcnode.reports.thumbnails import thumbnails
 from qcnode.settings import SummaryImage
 
+_KINDS = {
+    uid.Comprehensive3DSRStorage: ObjectKind.REPORT,
+    uid.SecondaryCaptureImageStorage: ObjectKind.SUMMARY,
+    uid.SegmentationStorage: ObjectKind.SEGMENTATION,
+    uid.ParametricMapStorage: ObjectKind.MAP,
+    uid.KeyObjectSelectionDocumentStorage: ObjectKind.KEY_OBJECT,
+    uid.MRImageStorage: ObjectKind.IMAGE,
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
     reference: Reference
-    modality: str
+    kind: ObjectKind
     content: bytes
 
     @property
     def file_name(self) -> str:
-        return (
-            f"{'report' if self.modality == 'SR' else 'summary'}-{self.reference.instance_uid}.dcm"
-        )
+        return f"{self.kind}-{self.reference.instance_uid}.dcm"
 
 
 def write_documents(
     report: Report, series: Sequence[Series], edition: Edition, summary_image: SummaryImage
 ) -> list[Document]:
-    """The SR, and the summary image if it is called for."""
+    """The SR, the summary image if it is called for, and any maps."""
     datasets = [structured_report(report, edition)]
     worth_a_look = report.verdict is Verdict.FLAGGED or bool(report.measurements or report.withheld)
     if summary_image == "always" or (summary_image == "auto" and worth_a_look):
         illustrated = replace(report, figures=report.figures or thumbnails(report, series))
         datasets.append(summary_capture(illustrated, edition))
-    return [_encoded(dataset) for dataset in datasets]
+    datasets += [map_object(one, report, edition) for one in report.maps]
+    return [encoded(dataset) for dataset in datasets]
 
 
-def _encoded(dataset: Dataset) -> Document:
+def encoded(dataset: Dataset) -> Document:
     file = io.BytesIO()
     dataset.save_as(file, enforce_file_format=True)
     reference = Reference(
@@ -49,4 +58,4 @@ def _encoded(dataset: Dataset) -> Document:
         class_uid=dataset.SOPClassUID,
         instance_uid=dataset.SOPInstanceUID,
     )
-    return Document(reference=reference, modality=dataset.Modality, content=file.getvalue())
+    return Document(reference=reference, kind=_KINDS[dataset.SOPClassUID], content=file.getvalue())

@@ -3,7 +3,15 @@
 from pydicom.sr.coding import Code
 
 from qcnode.domain.results import Fault
-from qcnode.domain.vocabulary import UNKNOWN, Anatomy, Contrast, Quantity, Severity, Verdict
+from qcnode.domain.vocabulary import (
+    UNKNOWN,
+    Anatomy,
+    Contrast,
+    MapKind,
+    Quantity,
+    Severity,
+    Verdict,
+)
 
 SCHEME = "99QCNODE"
 
@@ -22,7 +30,13 @@ STANDARD_DEVIATION = Code("386136009", "SCT", "Standard Deviation")
 YES, NO = Code("373066001", "SCT", "Yes"), Code("373067005", "SCT", "No")
 PERCENT = Code("%", "UCUM", "%")
 MILLIMETRE = Code("mm", "UCUM", "mm")
-UNITS = {"%": PERCENT, "L": Code("L", "UCUM", "L")}
+LITRES_PER_M2 = Code("L/m2", "UCUM", "L/m2")
+_FLOW_UNIT = Code("mL/(100.g)/min", "UCUM", "mL/100g/min")
+UNITS = {"%": PERCENT, "L": Code("L", "UCUM", "L"), "mL/100g/min": _FLOW_UNIT}
+ANATOMICAL_STRUCTURE = Code("91723000", "SCT", "Anatomical Structure")
+RENAL_CORTEX = Code("50403003", "SCT", "Cortex of kidney")
+SIDES = {"left": Code("7771000", "SCT", "Left"), "right": Code("24028007", "SCT", "Right")}
+NEURAL_NETWORK = Code("123110", "DCM", "Artificial Intelligence")
 
 REPORT = _ours("report", "Quality control of all series in this report")
 STACK = _ours("stack", "Image stack")
@@ -32,6 +46,8 @@ UNCERTAIN = _ours("uncertain", "Flagged as uncertain")
 WHOLE_RANGE = _ours("whole_range", "Whole range in view")
 LENGTH_IN_VIEW = _ours("length_in_view", "Length in view")
 CALIBRATED_ON = _ours("calibrated_on", "Interval calibrated on")
+METHOD = _ours("method", "Quantified as")
+INDEX = _ours("per_height_2", "Volume per height squared")
 WITHHELD_BECAUSE = _ours("withheld", "Value withheld because of")
 
 PREDICTION = {
@@ -54,6 +70,7 @@ SEVERITIES = {severity: _ours(severity.value, severity.capitalize()) for severit
 FAULTS = {fault: _ours(fault.value, fault.label) for fault in Fault}
 
 _VOLUME = Code("118565006", "SCT", "Volume")
+_FLOW = Code("126390", "DCM", "Absolute Regional Blood Flow")
 QUANTITIES = {
     Quantity.VISCERAL_FAT: (Code("RID50365", "RADLEX", "Visceral fat"), _VOLUME),
     Quantity.ABDOMINAL_SUBCUTANEOUS_FAT: (
@@ -64,8 +81,18 @@ QUANTITIES = {
     Quantity.TOTAL_LEAN_TISSUE: (_ours("total_lean", "Total lean tissue"), _VOLUME),
     Quantity.THIGH_MUSCLE: (_ours("thigh_muscle", "Thigh muscle"), _VOLUME),
     Quantity.LIVER_FAT: (_ours("liver_fat", "Liver fat"), Code("129100", "DCM", "Fat fraction")),
+    Quantity.RENAL_CORTEX_PERFUSION_LEFT: (_ours("left_cortex", "Left renal cortex"), _FLOW),
+    Quantity.RENAL_CORTEX_PERFUSION_RIGHT: (_ours("right_cortex", "Right renal cortex"), _FLOW),
 }
 """The tissue, and what is measured of it."""
+MAPS = {
+    MapKind.RENAL_FLOW: (_FLOW, _FLOW_UNIT),
+    MapKind.RECONSTRUCTION_SD: (
+        _ours("recon_sd", "SD of the reconstruction over bright tissue"),
+        PERCENT,
+    ),
+}
+"""What the values are, and their unit."""
 
 _SNOMED_ANATOMY = {
     Anatomy.BRAIN: "12738006",

@@ -1,6 +1,8 @@
 """What every object that we write says about its patient, its study, itself and its maker."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -90,6 +92,37 @@ def address(dataset: Dataset, subject: Subject, edition: Edition) -> None:
 def printable(text: str) -> str:
     """A header's text, without the control characters that no DICOM string may hold."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def stand_in(image: Reference, report: Report) -> Dataset:
+    """As much of a source as highdicom asks for. It would refuse much of what real ones hold."""
+    return item(
+        StudyInstanceUID=derived_uid(report.subject.study_uid),
+        SeriesInstanceUID=image.series_uid,
+        SOPClassUID=image.class_uid,
+        SOPInstanceUID=image.instance_uid,
+        **dict.fromkeys(("PatientID", "PatientName", "PatientBirthDate", "PatientSex")),
+        **dict.fromkeys(("AccessionNumber", "StudyID", "StudyDate", "StudyTime")),
+    )
+
+
+def cite(study_uid: str, objects: Iterable[Reference]) -> list[Dataset]:
+    by_series = defaultdict(list)
+    for one in objects:
+        by_series[one.series_uid].append(
+            item(ReferencedSOPClassUID=one.class_uid, ReferencedSOPInstanceUID=one.instance_uid)
+        )
+    series = [
+        item(SeriesInstanceUID=uid, ReferencedSOPSequence=items) for uid, items in by_series.items()
+    ]
+    return [item(StudyInstanceUID=study_uid, ReferencedSeriesSequence=series)]
+
+
+def item(**values: Any) -> Dataset:
+    item = Dataset()
+    for keyword, value in values.items():
+        setattr(item, keyword, value)
+    return item
 
 
 def _character_set(report: Report) -> str:

@@ -1,8 +1,6 @@
 """A report as a TID 1500 Structured Report, with one TID 1501 group for each thing it states."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
@@ -17,7 +15,7 @@ from qcnode.domain.results import Measurement, ModelVersion, SeriesResult
 from qcnode.domain.series import Reference
 from qcnode.domain.vocabulary import Verdict
 from qcnode.reports import codes
-from qcnode.reports.envelope import Edition, Shelf, address, identity, printable
+from qcnode.reports.envelope import Edition, Shelf, address, cite, identity, printable, stand_in
 
 SHELF = Shelf("qcnode QC report", 9901)
 _CAVEAT = "Automatic quality control by a research tool. Not for diagnosis."
@@ -43,7 +41,7 @@ def structured_report(report: Report, edition: Edition) -> Dataset:
         title=standard.DCM.ImagingMeasurementReport,
     )
     document = sr.Comprehensive3DSR(
-        evidence=[_stand_in(report.images[0], report)],
+        evidence=[stand_in(report.images[0], report)],
         content=content[0],
         is_complete=True,
         record_evidence=False,
@@ -58,9 +56,9 @@ def structured_report(report: Report, edition: Edition) -> Dataset:
     document.ContentSequence[-1].ContentSequence.extend(group[0] for group in groups[1:])
     address(document, report.subject, edition)
     study_uid = report.subject.study_uid
-    document.CurrentRequestedProcedureEvidenceSequence = _cite(study_uid, report.images)
+    document.CurrentRequestedProcedureEvidenceSequence = cite(study_uid, report.images)
     if edition.supersedes:
-        document.PredecessorDocumentsSequence = _cite(study_uid, edition.supersedes)
+        document.PredecessorDocumentsSequence = cite(study_uid, edition.supersedes)
     return document
 
 
@@ -132,6 +130,9 @@ class _Groups:
         }
         if measurement.length_mm is not None:
             numbers[codes.LENGTH_IN_VIEW] = (measurement.length_mm, codes.MILLIMETRE)
+        if measurement.per_height_squared is not None:
+            numbers[codes.INDEX] = (measurement.per_height_squared, codes.LITRES_PER_M2)
+        texts = {codes.CALIBRATED_ON: measurement.calibrated_on, codes.METHOD: measurement.method}
         return self._group(
             measurement.label,
             tissue,
@@ -140,7 +141,7 @@ class _Groups:
                 codes.UNCERTAIN: codes.YES if measurement.uncertain else codes.NO,
                 codes.WHOLE_RANGE: codes.YES if measurement.length_mm is None else codes.NO,
             },
-            texts={codes.CALIBRATED_ON: measurement.calibrated_on},
+            texts={code: text for code, text in texts.items() if text},
             models=self._measuring,
         )
 
@@ -191,35 +192,3 @@ def _verdict(verdict: Verdict) -> dict[Code, Code]:
 def _first_images(report: Report) -> dict[str, Reference]:
     """One image stands for each series in the content. The evidence lists them all."""
     return {image.series_uid: image for image in reversed(report.images)}
-
-
-def _stand_in(image: Reference, report: Report) -> Dataset:
-    """As much of a source as highdicom asks for. It would refuse much of what real ones hold."""
-    return _item(
-        StudyInstanceUID=derived_uid(report.subject.study_uid),
-        SeriesInstanceUID=image.series_uid,
-        SOPClassUID=image.class_uid,
-        SOPInstanceUID=image.instance_uid,
-        **dict.fromkeys(("PatientID", "PatientName", "PatientBirthDate", "PatientSex")),
-        **dict.fromkeys(("AccessionNumber", "StudyID", "StudyDate", "StudyTime")),
-    )
-
-
-def _cite(study_uid: str, objects: Iterable[Reference]) -> list[Dataset]:
-    by_series = defaultdict(list)
-    for one in objects:
-        by_series[one.series_uid].append(
-            _item(ReferencedSOPClassUID=one.class_uid, ReferencedSOPInstanceUID=one.instance_uid)
-        )
-    series = [
-        _item(SeriesInstanceUID=uid, ReferencedSOPSequence=items)
-        for uid, items in by_series.items()
-    ]
-    return [_item(StudyInstanceUID=study_uid, ReferencedSeriesSequence=series)]
-
-
-def _item(**values: Any) -> Dataset:
-    item = Dataset()
-    for keyword, value in values.items():
-        setattr(item, keyword, value)
-    return item

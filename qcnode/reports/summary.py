@@ -148,17 +148,17 @@ def _heading(page: Page, y: int, columns: dict[int, str]) -> int:
 
 
 def _measurements(page: Page, report: Report, y: int) -> int:
-    y = _heading(page, y, {_MARGIN + 12: "Measurement", 452: "Value", 556: "95% interval"})
+    right = 500 - 60 * any(one.method for one in report.measurements)  # flow has a long unit
+    y = _heading(page, y, {_MARGIN + 12: "Measurement", right - 48: "Value", 566: "95% interval"})
     for one in report.measurements:
-        digits = 1 if one.quantity.unit == "%" or one.value >= 10 else 2
         colour = _AMBER if one.uncertain else TEXT
         label = "▲ " * one.uncertain + one.label.replace(
             "Abdominal s", "Abd. s" if one.length_mm else "Abdominal s"
         )
-        page.line(_MARGIN + 12, y, label, 20, colour, width=370)
-        page.line(500, y, f"{one.value:.{digits}f}", 25, colour, bold=True, right=True)
-        page.line(507, y, one.quantity.unit, 19, colour)
-        page.line(556, y, f"{one.lower:.{digits}f} to {one.upper:.{digits}f}", 19, MUTED)
+        page.line(_MARGIN + 12, y, label, 20, colour, width=right - 100)
+        page.line(right, y, one.quantity.shown(one.value), 25, colour, bold=True, right=True)
+        page.line(right + 7, y, one.quantity.unit, 16 if one.method else 19, colour)
+        page.line(566, y, one.interval, 19, MUTED)
         y += _ROW
     for withheld in report.withheld:
         page.line(_MARGIN + 12, y, withheld.quantity.label, 20, MUTED, width=370)
@@ -166,6 +166,8 @@ def _measurements(page: Page, report: Report, y: int) -> int:
             400, y, f"withheld: {withheld.reason.label.lower()}", 18, MUTED, width=_RIGHT - 400
         )
         y += _ROW
+    for method in {one.method for one in report.measurements if one.method}:
+        page.line(_MARGIN + 12, y - 6, f"Quantified as {method}", 17, MUTED, width=_COLUMN)
     return y - 16
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ def write_study(
 ) -> list[Path]:
     """One series for each stack, except that Philips puts a station's channels into one."""
     folder.mkdir(parents=True, exist_ok=True)
-    voxels = [np.maximum(stack.volumes[0].load(), 0) for stack in stacks]
+    voxels = [np.maximum(np.concatenate([one.load() for one in stack.volumes]), 0) for stack in stacks]
     common_scale = _BRIGHTEST / max(float(one.max()) for one in voxels)
     numbers: dict[object, int] = {}
     paths: list[Path] = []
@@ -54,7 +55,7 @@ def write_study(
             image.private_block(0x2005, "Philips MR Imaging DD 001", create=True).add_new(
                 0x0E, "FL", scale
             )
-        for corner, pixels in zip(stack.geometry.corners_mm, volume, strict=True):
+        for corner, pixels in zip(cycle(stack.geometry.corners_mm), volume):
             image.InstanceNumber = len(paths) + 1
             image.SOPInstanceUID = derived_uid(image.SeriesInstanceUID, len(paths))
             image.ImagePositionPatient = _decimals(corner)
@@ -91,6 +92,7 @@ def _header(stack: Stack, subject: Subject, number: int, vendor: Vendor) -> Data
         "PatientBirthDate": subject.birth_date,
         "PatientSex": subject.sex,
         "PatientAge": subject.age,
+        "PatientSize": subject.height,
         "StudyInstanceUID": subject.study_uid,
         "StudyDate": subject.study_date,
         "StudyTime": subject.study_time,

@@ -13,6 +13,12 @@ import pydicom
 from matplotlib import cbook
 from pydicom.data import get_testdata_file
 
+from qcnode.domain.asl import Examination
+from qcnode.domain.grid import Grid
+from qcnode.domain.labelling import Labelling, Role, Scheme
+from qcnode.settings import AslProtocol
+from qcnode.simulation.asl import label_pairs, scan_kidneys
+from qcnode.simulation.kidneys import Abdomen, Section
 from qcnode.domain.identity import derived_uid
 from qcnode.domain.series import Subject
 from qcnode.domain.stack import Acquisition, Geometry, Stack, Volume
@@ -30,6 +36,8 @@ T1_BRAIN = Acquisition(
     echo_ms=12,
 )
 T2_BRAIN = replace(T1_BRAIN, description="t2_tse_sag", repetition_ms=4500, echo_ms=100)
+PCASL = AslProtocol(match="kidney_pcasl", scheme=Scheme.PCASL, duration_s=1.5, delay_s=1.5, suppression_pulses=2)
+_FLOW_PER_SIGNAL = 9253  # under that protocol at 3 T
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,47 @@ def dixon(protocol: Protocol, seed: int = 0) -> tuple[list[Stack], dict[Quantity
     return scan(body, signal, protocol, rng), body.volumes_l() | {Quantity.LIVER_FAT: 12}
 
 
+def kidneys(
+    seed: int = 0, *, sides: str = "LR", breathing_mm: float = 3, snr: float = 3.3
+) -> tuple[Examination, float]:
+    """A drawn body's renal ASL, and the true flow in its cortex by the consensus formula."""
+    rng = np.random.default_rng(seed)
+    affine = np.array([[0, 0, 3.0, -166], [5, 0, 0, -10], [0, -3, 0, 118], [0, 0, 0, 1]])
+    section = Section(Abdomen.of(draw_body(rng)), rng, sides=sides)
+    seen = scan_kidneys(section, Grid(affine, (5, 80, 112)), rng, t1_breath_mm=4)
+    images, signal = label_pairs(seen, rng, signal=0.03, pairs=12, breathing_mm=breathing_mm, snr=snr)
+    examination = Examination(
+        m0=seen.m0,
+        t1_ms=seen.t1_ms,
+        images=images,
+        roles=(Role.CONTROL, Role.LABEL) * 12,
+        labelling=Labelling(**PCASL.model_dump(exclude={"match"}, exclude_none=True)),
+        field_t=3,
+    )
+    return examination, float(signal[seen.shares.cortex > 0.5].mean()) * _FLOW_PER_SIGNAL
+
+
+def kidney_stacks(examination: Examination) -> list[Stack]:
+    """With headers that, like most, say neither the timing nor which image is the label."""
+    images = {
+        "kidney_m0": (examination.m0, 1500),
+        "kidney_t1map": (examination.t1_ms, 1),
+        "kidney_pcasl": (examination.images, 1500),
+    }
+    return [
+        Stack(
+            series_uid=name,
+            acquisition=Acquisition(description=name, body_part="KIDNEY", field_t=3, repetition_ms=6000),
+            geometry=image.grid.geometry,
+            volumes=tuple(
+                Volume(slices=tuple(partial(np.multiply, one, scale) for one in volume))
+                for volume in image.voxels.reshape(-1, *image.grid.shape)
+            ),
+        )
+        for name, (image, scale) in images.items()
+    ]
+
+
 def write_samples(folder: Path) -> list[Sample]:
     whole = Protocol(channels=WATER_FAT, pixel_mm=3, slice_mm=6, station_mm=300, noise=0.008)
     studies = {
@@ -95,6 +144,7 @@ def write_samples(folder: Path) -> list[Sample]:
             "A Dixon study whose thigh station has fat and water swapped",
             dixon(replace(whole, swapped_stations=(3,)), 1)[0],
         ),
+        "renal": ("Renal ASL during paced breathing", kidney_stacks(kidneys()[0])),
     }
     samples = [
         Sample(

@@ -3,9 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from qcnode.domain.results import Measurement
+from qcnode.domain.vocabulary import Quantity
+from qcnode.uncertainty.agreement import Comparison, Floats
+from qcnode.uncertainty.ensemble import Z_95, Estimate
+
+ON_SIMULATION = "simulated scans, not on patients"
+ON_REFERENCES = "{} of this site's references"
+UNUSUAL = "the model is much less sure than is usual at this value"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,13 +25,30 @@ class Calibration:
     """The calibrated SD that is usual at a value: a factor, and the power of the value."""
     unusual_above: float
     """An SD beyond this multiple of the usual one is flagged. Size alone then flags no one."""
+    on: str
 
-    def is_unusual(self, value: float, calibrated_sd: float) -> bool:
+    def is_unusual(self, estimate: Estimate) -> bool:
         factor, power = self.usual_sd
-        return bool(calibrated_sd > self.unusual_above * factor * max(value, 0.1) ** power)
+        usual = factor * max(estimate.mean, 0.1) ** power
+        return bool(estimate.sd * self.scale > self.unusual_above * usual)
+
+    def measurement(
+        self, quantity: Quantity, estimate: Estimate, *, least_sd: float = 0, lowest: float = 0
+    ) -> Measurement:
+        value, sd = estimate.mean, max(estimate.sd * self.scale, least_sd)
+        return Measurement(
+            quantity=quantity,
+            value=round(value, 3),
+            sd=round(sd, 3),
+            lower=round(min(value, max(lowest, value - Z_95 * sd)), 3),
+            upper=round(value + Z_95 * sd, 3),
+            epistemic_share=round(estimate.epistemic / (estimate.sd**2 or 1), 3),
+            uncertain=self.is_unusual(estimate),
+            calibrated_on=self.on,
+        )
 
 
-def calibrate(values: ArrayLike, sds: ArrayLike, truths: ArrayLike, *, people: int) -> Calibration:
+def calibrate(held_out: Comparison, *, people: int, on: str) -> Calibration:
     """Scale so that 95% of errors fall within 1.96 SD.
 
     Studies of one person share much of their error, so the scale is widened as Student's t would
@@ -32,16 +56,16 @@ def calibrate(values: ArrayLike, sds: ArrayLike, truths: ArrayLike, *, people: i
     """
     from scipy import stats  # noqa: PLC0415 (slow to import, and service never calibrates)
 
-    value, sd, truth = (np.asarray(one, np.float64) for one in (values, sds, truths))
-    widening = stats.t.ppf(0.975, people) / stats.norm.ppf(0.975)
-    scale = float(np.sqrt(np.mean(((value - truth) / sd) ** 2)) * widening)
-    size, spread = np.log(np.maximum(value, 0.1)), np.log(scale * sd)
-    power = float(np.clip(np.polyfit(size, spread, 1)[0], 0, 1))
+    widening = stats.t.ppf(0.975, people) / Z_95
+    scale = float(np.sqrt(np.mean((held_out.errors / held_out.sds) ** 2)) * widening)
+    size, spread = np.log(np.maximum(held_out.values, 0.1)), np.log(scale * held_out.sds)
+    power = float(np.clip(stats.linregress(size, spread).slope, 0, 1)) if np.ptp(size) else 0.0
     residuals = spread - power * size
     return Calibration(
         scale=scale,
         usual_sd=(float(np.exp(residuals.mean())), power),
         unusual_above=float(max(2.0, np.exp(3.5 * residuals.std()))),
+        on=on,
     )
 
 

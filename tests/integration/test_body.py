@@ -23,7 +23,7 @@ COARSE = Protocol(channels=WATER_FAT, pixel_mm=3.2, slice_mm=8, station_mm=600)
 
 def conclude(series, models):
     return analyses.conclude(
-        series, [analyses.analyse_series(one, Site(models)) for one in series], models
+        series, [analyses.analyse_series(one, Site(models)) for one in series], Site(models)
     )
 
 

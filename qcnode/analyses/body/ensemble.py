@@ -17,6 +17,7 @@ from qcnode.inference.models import Model
 
 KIND = "body"
 LONGEST_THIGH_MM = 560
+_HEDGE = 0.03
 _OUTLIER = 9.0  # a slab that is three SD off has no further say in where a landmark lies
 
 
@@ -45,9 +46,7 @@ class Segmentation:
 
 def segment(model: Model, slabs: Slabs, swapped: NDArray[np.bool_]) -> Segmentation:
     images = network_input(slabs.total, slabs.minor, slabs.fat)
-    images[swapped, 2] = (
-        0  # judged by shape alone, a swapped slab still helps to find the landmarks
-    )
+    images[swapped, 2] = 0  # judged by shape alone, it still helps to find the landmarks
     opinions, total = [], np.zeros((len(images), len(Compartment), *images.shape[2:]), np.float32)
     scanned = slabs.scanned > 0.5
     for network in model.networks:
@@ -57,7 +56,7 @@ def segment(model: Model, slabs: Slabs, swapped: NDArray[np.bool_]) -> Segmentat
         )
         opinions.append(
             Opinion(
-                areas=shares.sum(axis=(2, 3)),
+                areas=_areas(shares),
                 area_variances=area_variances,
                 heights_mm=heights_mm,
                 height_sds_mm=sds_mm,
@@ -67,6 +66,15 @@ def segment(model: Model, slabs: Slabs, swapped: NDArray[np.bool_]) -> Segmentat
         total += shares
     total /= len(opinions)
     return Segmentation(opinions, total)
+
+
+def _areas(shares: Pixels) -> Pixels:
+    """A network never says quite none or all, which over a lean belly adds up to much fat."""
+    areas, kinds = shares.sum(axis=(2, 3)), slice(Compartment.SUBCUTANEOUS_FAT, Compartment.LEAN)
+    fat = shares[:, kinds].sum(axis=1)
+    firm = np.clip((fat - _HEDGE) / (1 - 2 * _HEDGE), 0, 1) / np.maximum(fat, _HEDGE)
+    areas[:, kinds] = np.einsum("scyx,syx->sc", shares[:, kinds], firm)
+    return np.asarray(areas)
 
 
 def _landmarks(

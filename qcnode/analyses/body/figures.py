@@ -14,6 +14,7 @@ _COLOURS = {
     Compartment.SUBCUTANEOUS_FAT: ("Subcutaneous fat", (86, 180, 233)),
     Compartment.LIVER: ("Liver", (0, 190, 130)),
 }
+_PROFILE_PX = 36
 _SWAPPED = ("Swapped", (240, 70, 140))
 _LIMITS = ("Knee, hip and liver dome", (255, 255, 255))
 
@@ -45,7 +46,13 @@ def draw(
             front[line, np.arange(front.shape[1]) % 4 < 2] = _LIMITS[1]
             marks |= [_LIMITS]
 
-    figures = [Figure(caption="Coronal", pixels=front[::-1], legend=legend | marks)]
+    caption = "Coronal"
+    if slabs.fat is not None:
+        front, caption = (
+            np.hstack([front, _profile(shares, swapped)]),
+            "Coronal, and fat area per level",
+        )
+    figures = [Figure(caption=caption, pixels=front[::-1], legend=legend | marks)]
     for compartment in shown[::-2]:
         area = shares[:, compartment].sum(axis=(1, 2))
         if area.max() > 20:
@@ -54,6 +61,16 @@ def draw(
             caption = f"Axial, most {_COLOURS[compartment][0].lower()}"
             figures.append(Figure(caption=caption, pixels=across, legend=legend))
     return tuple(figures)
+
+
+def _profile(shares: Pixels, swapped: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """A bar for each slab: its visceral fat, and then its subcutaneous fat."""
+    kinds = [Compartment.VISCERAL_FAT, Compartment.SUBCUTANEOUS_FAT]
+    ends = (shares[:, kinds].sum(axis=(2, 3)) * ~swapped[:, None]).cumsum(axis=1)
+    ends *= _PROFILE_PX / max(ends.max(), 1)
+    beyond = (np.arange(_PROFILE_PX)[:, None] + 0.5 > ends[:, None]).sum(axis=2)
+    colours = np.array([*(_COLOURS[one][1] for one in kinds), (0, 0, 0)], np.uint8)
+    return np.asarray(colours[beyond].repeat(round(SLAB_MM / PIXEL_MM), axis=0))
 
 
 def _span(used: ArrayLike) -> slice:

@@ -6,18 +6,22 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from qcnode.analyses.body import figures
+from qcnode.analyses.body import figures, projections
+from qcnode.analyses.body.ensemble import KIND
 from qcnode.analyses.body.readings import Survey, calibrated, survey
 from qcnode.analyses.body.stations import Station
 from qcnode.domain.results import Fault, Finding, Measurement, StudyOutcome, Withheld
 from qcnode.domain.vocabulary import Quantity, Severity
-from qcnode.inference.models import Model
+from qcnode.inference.models import Models
 
 Listed = tuple[str, Finding]
 
 
-def measure_stations(model: Model, stations: Sequence[Station]) -> StudyOutcome:
-    found = survey(model, stations)
+def measure_stations(
+    models: Models, stations: Sequence[Station], height_m: float | None = None
+) -> StudyOutcome:
+    model = models[KIND]
+    found = survey(model, stations, models.own(projections.KIND))
     heights_mm = found.slabs.axes[0].centres_mm
 
     def under(slabs: NDArray[np.bool_], finding: Finding) -> Listed:
@@ -39,7 +43,10 @@ def measure_stations(model: Model, stations: Sequence[Station]) -> StudyOutcome:
                 under(reading.slabs, Finding(Fault.NOT_MEASURED, Severity.INFO, message))
             )
         else:
-            measurement, doubt = calibrated(model, reading)
+            measurement, doubt = calibrated(reading)
+            if height_m and reading.quantity.unit == "L" and reading.in_view_mm is None:
+                index = round(measurement.value / height_m**2, 3)
+                measurement = replace(measurement, per_height_squared=index)
             measurements.append(measurement)
             if doubt:
                 message = f"{measurement.label} is uncertain: {doubt}."
@@ -58,7 +65,9 @@ def measure_stations(model: Model, stations: Sequence[Station]) -> StudyOutcome:
         findings=tuple(findings),
         measurements=tuple(measurements),
         withheld=tuple(withheld),
-        models=(model.version,),
+        models=tuple(
+            dict.fromkeys([model.version, *(one.model.version for one in found.readings)])
+        ),
         figures=figures.draw(found.slabs, found.segmentation, found.swapped)
         if found.readings
         else (),

@@ -1,13 +1,14 @@
 """Deciding which values a set of stations supports, and stating them with their uncertainty."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qcnode.analyses.body.ensemble import LONGEST_THIGH_MM, Segmentation, segment
 from qcnode.analyses.body.liver import estimate_liver_fat, liver_slabs
+from qcnode.analyses.body.projections import estimate_targets
 from qcnode.analyses.body.slabs import Landmark, Slabs, join
 from qcnode.analyses.body.stations import Station
 from qcnode.analyses.body.swaps import find_swaps
@@ -15,8 +16,8 @@ from qcnode.analyses.body.volumes import DEFINITIONS, estimate_volume, extent
 from qcnode.domain.results import Fault, Measurement, Withheld
 from qcnode.domain.vocabulary import Quantity
 from qcnode.inference.models import Model
-from qcnode.uncertainty.calibration import Calibration
-from qcnode.uncertainty.ensemble import Z_95, Estimate
+from qcnode.uncertainty.calibration import UNUSUAL, Calibration
+from qcnode.uncertainty.ensemble import Estimate
 
 _SHORTEST_MM = 24
 _HIP_IN_SIGHT_MM = 60
@@ -31,6 +32,7 @@ class Reading:
 
     quantity: Quantity
     estimate: Estimate
+    model: Model
     slabs: NDArray[np.bool_]
     in_view_mm: float | None = None
     cut: bool = False
@@ -57,11 +59,12 @@ class Survey:
         return None
 
 
-def survey(model: Model, stations: Sequence[Station]) -> Survey:
+def survey(model: Model, stations: Sequence[Station], projections: Model | None = None) -> Survey:
+    """A site's `projections` give the whole values that they have learnt. All checks still hold."""
     slabs = join(stations)
     swapped = find_swaps(model, slabs)
     segmentation = segment(model, slabs, swapped)
-    readings = list(_volumes(slabs, segmentation)) if slabs.fat is not None else []
+    readings = list(_volumes(model, slabs, segmentation)) if slabs.fat is not None else []
     if estimate := estimate_liver_fat(slabs, segmentation):
         if stations[0].separated and estimate.mean > _SWAPPED_LIVER_PERCENT:
             swapped = swapped | liver_slabs(segmentation)
@@ -69,37 +72,34 @@ def survey(model: Model, stations: Sequence[Station]) -> Survey:
             Reading(
                 quantity=Quantity.LIVER_FAT,
                 estimate=estimate,
+                model=model,
                 slabs=liver_slabs(segmentation),
                 doubt=_liver_doubt(estimate.mean, stations[0]),
             )
         )
+    if projections and slabs.fat is not None and not swapped.any():
+        learnt = estimate_targets(projections, slabs)
+        readings = [
+            replace(one, estimate=learnt[one.quantity], model=projections)
+            if one.quantity in learnt and one.in_view_mm is None
+            else one
+            for one in readings
+        ]
     return Survey(slabs=slabs, segmentation=segmentation, swapped=swapped, readings=readings)
 
 
-def calibrated(model: Model, reading: Reading) -> tuple[Measurement, str | None]:
+def calibrated(reading: Reading) -> tuple[Measurement, str | None]:
     """With the reason why it is uncertain, if it is."""
-    calibration = Calibration(**model.description["calibration"][reading.quantity])
-    value, sd = reading.estimate.mean, reading.estimate.sd * calibration.scale
-    doubt = reading.doubt
-    if not doubt and calibration.is_unusual(value, sd):
-        doubt = "the model is much less sure than is usual at this value"
-    lowest = 0.0
-    if reading.quantity is Quantity.LIVER_FAT:
-        sd, lowest = max(sd, _LEAST_LIVER_SD), -np.inf
-    measurement = Measurement(
-        quantity=reading.quantity,
-        value=round(value, 3),
-        sd=round(sd, 3),
-        lower=round(max(lowest, value - Z_95 * sd), 3),
-        upper=round(value + Z_95 * sd, 3),
-        uncertain=doubt is not None,
-        calibrated_on=model.description["calibrated_on"],
-        length_mm=reading.in_view_mm,
+    calibration = Calibration(**reading.model.description["calibration"][reading.quantity])
+    floors = (
+        {"least_sd": _LEAST_LIVER_SD, "lowest": -np.inf} if reading.quantity.unit == "%" else {}
     )
-    return measurement, doubt
+    measurement = calibration.measurement(reading.quantity, reading.estimate, **floors)
+    doubt = reading.doubt or (UNUSUAL if measurement.uncertain else None)
+    return replace(measurement, uncertain=bool(doubt), length_mm=reading.in_view_mm), doubt
 
 
-def _volumes(slabs: Slabs, segmentation: Segmentation) -> Iterator[Reading]:
+def _volumes(model: Model, slabs: Slabs, segmentation: Segmentation) -> Iterator[Reading]:
     knee, hip = (segmentation.height_mm(landmark) for landmark in (Landmark.KNEE, Landmark.HIP))
     thighs_mm = slabs.axes[0].within(knee, hip) @ slabs.scanned * slabs.axes[0].width_mm
     # Without the hip in sight, nothing tells thighs from calves.
@@ -112,6 +112,7 @@ def _volumes(slabs: Slabs, segmentation: Segmentation) -> Iterator[Reading]:
             yield Reading(
                 quantity=quantity,
                 estimate=estimate_volume(quantity, slabs, segmentation),
+                model=model,
                 slabs=scanned.slabs,
                 in_view_mm=None if scanned.whole and not scanned.cut else round(scanned.length_mm),
                 cut=scanned.cut,

@@ -24,14 +24,14 @@ class Definition:
     bottom: Limit
     top: Limit
     margin_mm: float = 0
-    """For a compartment that ends by itself, how far past its limits it is still counted."""
+    """For a compartment that ends by itself, how far below its bottom it is still counted."""
 
 
 _FAT = (Compartment.SUBCUTANEOUS_FAT, Compartment.VISCERAL_FAT, Compartment.OTHER_FAT)
 _LEAN = (Compartment.LEAN, Compartment.LIVER)
 DEFINITIONS = {
     Quantity.VISCERAL_FAT: Definition(
-        (Compartment.VISCERAL_FAT,), (Landmark.HIP, -30), (Landmark.DOME, 0), 25
+        (Compartment.VISCERAL_FAT,), (Landmark.HIP, -30), (Landmark.DOME, 0), 15
     ),
     Quantity.ABDOMINAL_SUBCUTANEOUS_FAT: Definition(
         (Compartment.SUBCUTANEOUS_FAT,), (Landmark.HIP, 0), (Landmark.DOME, 0)
@@ -85,7 +85,7 @@ def _litres(definition: Definition, slabs: Slabs, opinion: Opinion) -> tuple[flo
     sds = np.sqrt(opinion.area_variances[:, compartments].sum(axis=1)) * VOXEL_L
     limits = (definition.bottom, definition.top)
     low, high = (opinion.heights_mm[landmark] + above for landmark, above in limits)
-    weights = up.within(low - definition.margin_mm, high + definition.margin_mm)
+    weights = up.within(low - definition.margin_mm, high)
     weights[[0, -1]] = np.minimum(weights, slabs.scanned)[[0, -1]]  # the grid overhangs the scan
 
     variance = _SHARED_ERROR * (weights @ sds) ** 2 + (1 - _SHARED_ERROR) * (weights**2 @ sds**2)

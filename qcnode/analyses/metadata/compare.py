@@ -7,7 +7,7 @@ from qcnode.analyses.metadata.classifier import Belief, region_of
 from qcnode.analyses.metadata.rules import Rules
 from qcnode.domain.results import Fault, Finding, Prediction, StackResult
 from qcnode.domain.stack import Stack
-from qcnode.domain.vocabulary import UNKNOWN, Anatomy, Contrast, Severity
+from qcnode.domain.vocabulary import UNKNOWN, Anatomy, Contrast, Plane, Severity
 from qcnode.inference.models import Model
 
 SUPPRESSED = Claim(label="suppressed", covers=frozenset({"suppressed"}), basis="")
@@ -45,7 +45,13 @@ def compare(
         faults.append((Fault.UNFAMILIAR_IMAGE, message))
     phantom = Anatomy.PHANTOM in (seen, result.anatomy.header)
     # The encoder has learnt from magnitude images of people. Of anything else it can only remark.
-    remark = localizer or phantom or not stack.acquisition.magnitude
+    # Of ASL and T1 maps it has seen none outside the brain.
+    unlearnt = (
+        stack.acquisition.asl_role
+        and result.anatomy.header != Anatomy.BRAIN
+        and stack.geometry.plane is Plane.CORONAL
+    )
+    remark = localizer or phantom or unlearnt or not stack.acquisition.magnitude
     severity = Severity.INFO if remark else Severity.WARNING
     return result, [Finding(fault, severity, message) for fault, message in faults]
 

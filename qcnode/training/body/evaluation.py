@@ -1,94 +1,55 @@
-"""Calibrating and scoring an ensemble on simulated studies of held-out people."""
+"""Calibrating and scoring an ensemble on studies whose true values are known."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import numpy as np
 
 from qcnode.analyses.body import stations
 from qcnode.analyses.body.readings import Reading, Survey, calibrated, survey
-from qcnode.domain.errors import ModelError
-from qcnode.domain.vocabulary import Quantity
 from qcnode.inference.models import Model
-from qcnode.training.body.people import People, Study
+from qcnode.training.body.people import People
+from qcnode.training.body.references import Reference
+from qcnode.uncertainty.agreement import Comparison
 from qcnode.uncertainty.calibration import calibrate
+from qcnode.uncertainty.plots import plot_agreement
 
 
-def calibrate_body(
-    model: Model, people: People, variations: int, rng: np.random.Generator
-) -> dict[str, object]:
-    pairs = defaultdict(list)
-    for study, found in _surveys(model, people, variations, rng):
-        for reading, truth in _answerable(study, found):
-            pairs[reading.quantity].append((reading.estimate.mean, reading.estimate.sd, truth))
-    if rare := [quantity for quantity in Quantity if len(pairs[quantity]) < 3]:
-        raise ModelError(
-            f"the ensemble measures {', '.join(rare)} too seldom to calibrate: train it for longer"
-        )
-    return {
-        "calibrated_on": "simulated scans, not on patients",
-        "calibration": {
-            quantity: asdict(calibrate(*np.transpose(pairs[quantity]), people=len(people.torsos)))
-            for quantity in Quantity
-        },
-    }
+@dataclass(frozen=True)
+class Known:
+    person: str
+    found: Survey
+    truths: Mapping[str, float]
 
 
-def evaluate_body(
-    model: Model, people: People, variations: int, rng: np.random.Generator
-) -> dict[str, object]:
-    rows, imagined, caught = defaultdict(list), [], []
-    for study, found in _surveys(model, people, variations, rng):
-        imagined.append(found.swapped.any())
-        for reading, truth in _answerable(study, found):
-            one, _ = calibrated(model, reading)
-            error = abs(one.value - truth)
-            rows[one.quantity].append(
-                (
-                    error,
-                    error / truth,
-                    one.lower <= truth <= one.upper,
-                    (one.upper - one.value) / truth,
-                    one.uncertain,
-                )
-            )
-    for _, found in _surveys(model, people, max(1, variations // 3), rng, swapped_stations=(0,)):
-        caught.append(found.swapped.any())
-
-    figures: dict[str, object] = {}
-    for quantity, of_quantity in rows.items():
-        error, relative, covered, half_width, flagged = np.transpose(of_quantity)
-        figures[quantity] = {
-            "studies": len(error),
-            "mean_absolute_error": f"{error.mean():.2f} {quantity.unit}",
-            "mean_relative_error": f"{relative.mean():.1%}",
-            "covered_by_interval": f"{covered.mean():.0%}",
-            "median_half_width": f"{np.median(half_width):.0%}",
-            "flagged_uncertain": f"{flagged.mean():.0%}",
-        }
-    return figures | {
-        "swaps_caught": f"{sum(caught)} of {len(caught)}",
-        "swaps_imagined": f"{sum(imagined)} of {len(imagined)}",
-    }
-
-
-def _surveys(
+def simulated(
     model: Model,
     people: People,
     variations: int,
     rng: np.random.Generator,
     *,
     swapped_stations: tuple[int, ...] = (),
-) -> Iterator[tuple[Study, Survey]]:
+) -> Iterator[Known]:
     for person in list(people.torsos) * variations:
         study = people.study(person, rng, swapped_stations=swapped_stations)
-        yield study, survey(model, stations.choose(stations.pair(study.stacks)))
+        yield Known(
+            person, survey(model, stations.choose(stations.pair(study.stacks))), study.truths
+        )
 
 
-def _answerable(study: Study, found: Survey) -> Iterator[tuple[Reading, float]]:
+def referenced(
+    model: Model, references: Sequence[Reference], projections: Model | None = None
+) -> Iterator[Known]:
+    for reference in references:
+        with reference.stations() as found:
+            if found:
+                yield Known(reference.person, survey(model, found, projections), reference.values)
+
+
+def answerable(found: Survey, truths: Mapping[str, float]) -> Iterator[tuple[Reading, float]]:
     """The readings that would be published as whole, each with its true value."""
-    truths = study.body.volumes_l() | {Quantity.LIVER_FAT: study.liver_fat_percent}
     for reading in found.readings:
         if (
             reading.quantity in truths
@@ -96,3 +57,39 @@ def _answerable(study: Study, found: Survey) -> Iterator[tuple[Reading, float]]:
             and not found.withheld(reading)
         ):
             yield reading, truths[reading.quantity]
+
+
+def calibrations(studies: Iterable[Known], on: str, *, least: int) -> dict[str, object]:
+    """For each quantity that at least `least` of the studies give."""
+    rows, people = defaultdict(list), defaultdict(set)
+    for study in studies:
+        for reading, truth in answerable(study.found, study.truths):
+            rows[reading.quantity].append((reading.estimate.mean, reading.estimate.sd, truth))
+            people[reading.quantity].add(study.person)
+    return {
+        quantity: asdict(
+            calibrate(Comparison.of(each), people=len(people[quantity]), on=on.format(len(each)))
+        )
+        for quantity, each in rows.items()
+        if len(each) >= least
+    }
+
+
+def score(studies: Iterable[Known], out: Path) -> dict[str, object]:
+    rows, flags, swaps = defaultdict(list), defaultdict(list), []
+    for study in studies:
+        swaps.append(study.found.swapped.any())
+        for reading, truth in answerable(study.found, study.truths):
+            stated, _ = calibrated(reading)
+            rows[stated.quantity].append((stated.value, stated.sd, truth))
+            flags[stated.quantity].append(stated.uncertain)
+    comparisons = {quantity: Comparison.of(each) for quantity, each in rows.items()}
+    if comparisons:
+        named = {f"{one.label}, {one.unit}": each for one, each in comparisons.items()}
+        plot_agreement(named, out / "body.png")
+    figures: dict[str, object] = {}
+    for quantity, one in comparisons.items():
+        thirds = np.array_split(np.array(flags[quantity])[one.truths.argsort()], 3)
+        by_size = [f"{third.sum()} of {len(third)}" for third in thirds]
+        figures[quantity] = one.figures | {"flagged_from_small_to_large": by_size}
+    return figures | {"studies_with_a_swap": f"{sum(swaps)} of {len(swaps)}"}

@@ -7,16 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from qcnode.analyses.body.slabs import Compartment, Landmark
+from qcnode.training.unet import convolution
 
 _WIDTHS = (32, 48, 64, 96, 128)
-
-
-def _convolution(inputs: int, outputs: int, *, size: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
 
 
 class Member(nn.Module):
@@ -28,16 +21,16 @@ class Member(nn.Module):
         first = _WIDTHS[0]
         # Nearly all work is done at half resolution, which is four times as fast.
         self.stem = nn.Sequential(
-            _convolution(3, first, size=4, stride=2), _convolution(first, first)
+            convolution(3, first, size=4, stride=2), convolution(first, first)
         )
         self.down = nn.ModuleList(
-            nn.Sequential(_convolution(fine, coarse, stride=2), _convolution(coarse, coarse))
+            nn.Sequential(convolution(fine, coarse, stride=2), convolution(coarse, coarse))
             for fine, coarse in pairwise(_WIDTHS)
         )
         self.narrow = nn.ModuleList(
             nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(_WIDTHS)
         )
-        self.up = nn.ModuleList(_convolution(fine, fine) for fine in _WIDTHS[:-1])
+        self.up = nn.ModuleList(convolution(fine, fine) for fine in _WIDTHS[:-1])
         self.pixels = nn.ConvTranspose2d(first, len(Compartment), 2, 2)
         self.detail = nn.Conv2d(3, len(Compartment), 1)
         self.slab = nn.Sequential(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qcnode.domain.stack import Stack
+from qcnode.domain.vocabulary import Quantity
 from qcnode.simulation import anatomy
 from qcnode.simulation.body import Body
 from qcnode.simulation.scanner import WATER_FAT, Protocol, scan
@@ -25,6 +26,10 @@ class Study:
     body: Body
     liver_fat_percent: float
     stacks: list[Stack]
+
+    @property
+    def truths(self) -> dict[str, float]:
+        return {**self.body.volumes_l(), Quantity.LIVER_FAT: self.liver_fat_percent}  # type: ignore[dict-item]
 
 
 @dataclass(frozen=True)

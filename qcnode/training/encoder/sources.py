@@ -15,8 +15,8 @@ from qcnode.analyses.metadata.rules import Rules
 from qcnode.domain.errors import ModelError, UnreadableError
 from qcnode.imaging.files import find_files, read_files
 from qcnode.imaging.series import assemble
+from qcnode.spreadsheets import read_table
 from qcnode.training.encoder.slices import CLASSES, Slice, labelled
-from qcnode.training.tables import read_table
 
 _FRACTIONS = (0.2, 0.35, 0.5, 0.65, 0.8)
 _SPLITS = ("train", "val", "external")
@@ -42,7 +42,7 @@ def read_slices(source: Path, rules: Rules) -> dict[str, list[Slice]]:
 
 
 def _from_manifest(manifest: Path) -> Iterator[tuple[str, Slice]]:
-    for line, row in read_table(manifest, {"file", "group"}):
+    for row in read_table(manifest, {"file", "group"}):
         try:
             split = row.get("split", "").lower()
             if split and split not in _SPLITS:
@@ -51,7 +51,7 @@ def _from_manifest(manifest: Path) -> Iterator[tuple[str, Slice]]:
             if row.get("licence_class", "open").lower() == "open" or split in _SPLITS[1:]:
                 yield split, _slice(manifest.parent, row)
         except (ValueError, OSError) as error:
-            raise ModelError(f"{manifest}, line {line}: {error}") from None
+            raise row.fault(error) from None
 
 
 def _slice(folder: Path, row: dict[str, str]) -> Slice:

@@ -1,0 +1,1 @@
+"""The cascade that finds renal cortex."""
