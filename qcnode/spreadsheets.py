@@ -41,7 +41,9 @@ class Row(dict[str, str]):
         return value
 
 
-def read_table(path: Path, required: set[str]) -> Iterator[Row]:
+def read_table(
+    path: Path, required: set[str], aliases: Mapping[str, str] | None = None
+) -> Iterator[Row]:
     """Any usual separator. The header is the first line that has the required columns."""
     try:
         lines = path.read_text("utf-8-sig").splitlines(keepends=True)
@@ -51,6 +53,7 @@ def read_table(path: Path, required: set[str]) -> Iterator[Row]:
         for separator in sorted(",;\t|", key=line.count, reverse=True):
             names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             columns = [re.sub(r"[ -]+", "_", name.strip().lower()) for name in names]
+            columns = [(aliases or {}).get(name, name) for name in columns]
             if required <= {*columns}:
                 return _rows(path, lines, start + 1, separator, columns)
     raise UnreadableError(f"{path} has no header with the columns {', '.join(sorted(required))}")

@@ -12,6 +12,8 @@ from qcnode.inference.models import Models
 from qcnode.simulation.dicom import write_study
 from qcnode.simulation.samples import dixon, made_up
 from qcnode.simulation.scanner import WATER_FAT, Protocol
+from tests.support.certificates import make_certificates
+from tests.support.postgres import Postgres
 from tests.support.tools import unavailable
 
 settings.register_profile(
@@ -68,3 +70,14 @@ def dixon_files(whole_body, tmp_path_factory):
 def archive():
     with Archive() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return make_certificates(tmp_path_factory.mktemp("certificates"))

@@ -72,6 +72,7 @@ def analyse_series(series: Series, site: Site) -> SeriesResult:
         findings=_one_of_each([finding for outcome in outcomes for finding in outcome.findings]),
         models=tuple(model for outcome in outcomes for model in outcome.models),
         quality=next((one.quality for one in outcomes if one.quality), None),
+        embedding=next((one.embedding for one in outcomes if one.embedding), None),
         parameters=next((one.parameters for one in outcomes if one.parameters), None),
     )
 
@@ -111,6 +112,7 @@ def compose(
     joined = [
         replace(
             result,
+            embedding=None,
             findings=(*result.findings, *(one for uid, one in listed if uid == result.series_uid)),
         )
         for result in results
@@ -126,5 +128,6 @@ def compose(
             image for one in sorted(series, key=lambda one: one.uid) for image in one.images
         ),
         figures=tuple(figure for outcome in outcomes for figure in outcome.figures),
+        indicators={key: one for outcome in outcomes for key, one in outcome.indicators.items()},
         maps=tuple(one for outcome in outcomes for one in outcome.maps),
     )

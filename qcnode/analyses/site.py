@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from qcnode.domain.results import ImageQuality, Parameters
 from qcnode.inference.models import Models
-from qcnode.settings import Checks, Renal, Settings
+from qcnode.settings import Settings
+from qcnode.settings.analysis import Checks, Renal
 
 
 @dataclass(frozen=True)
@@ -20,4 +21,6 @@ class Site:
 
     @classmethod
     def of(cls, settings: Settings) -> "Site":
-        return cls(Models(settings.models_dir), settings.checks, settings.renal)
+        return cls(
+            Models(settings.models_dir, settings.learnt_dir), settings.checks, settings.renal
+        )

@@ -6,7 +6,7 @@ from typing import Self
 from pydicom import Dataset
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
-from qcnode.settings import Destination
+from qcnode.settings.peers import Destination
 
 
 def free_port() -> int:

@@ -17,7 +17,10 @@ from qcnode.domain.errors import QcnodeError
 from qcnode.domain.vocabulary import Verdict
 from qcnode.network.sender import Parcel, send
 from qcnode.reports.reading import outline
-from qcnode.settings import Destination, Dicom, Renal, Reports, SeriesTiming, Settings, StudyTiming
+from qcnode.settings import Settings
+from qcnode.settings.analysis import Renal, Reports, SeriesTiming, StudyTiming
+from qcnode.settings.operation import Web
+from qcnode.settings.peers import Destination, Dicom
 from qcnode.simulation.samples import PCASL, Sample, write_samples
 from qcnode.store.status import read_status
 
@@ -41,6 +44,7 @@ def run_demo(out: Path, tell: Callable[[str], object]) -> list[Returned]:
             dicom=Dicom(port=free_port()),
             series=SeriesTiming(quiet_seconds=2, gap_seconds=4),
             study=StudyTiming(quiet_seconds=3),
+            web=Web(enabled=False),
             renal=Renal(protocols=(PCASL,)),
             reports=Reports(summary_image="always"),
             destinations=(archive.destination,),
@@ -76,7 +80,7 @@ def _until(condition: Callable[[], bool], node: Future[None]) -> None:
 
 
 def _is_settled(settings: Settings) -> bool:
-    status = read_status(settings.data_dir)
+    status = read_status(settings)
     return (
         not status.unindexed
         and set(status.series) <= set(Verdict)

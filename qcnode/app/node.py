@@ -1,19 +1,20 @@
-"""The supervisor: starts the worker and the listener, and starts again whichever dies."""
+"""The supervisor: starts the worker, the web server and the listener, and restarts each."""
 
-import fcntl
 import logging
 import multiprocessing
 import os
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import count
 from multiprocessing.connection import wait
-from pathlib import Path
 
 from qcnode.app import processes
 from qcnode.domain.errors import QcnodeError
 from qcnode.settings import Settings
-from qcnode.store.files import make_folder
+from qcnode.store.files import locked
 
 log = logging.getLogger(__name__)
 
@@ -22,14 +23,14 @@ _RESTART_PAUSE_S = 1
 
 
 class _Child:
-    def __init__(self, role: processes.Role, settings: Settings) -> None:
+    def __init__(self, role: processes.Role, start: processes.Start) -> None:
         self.name = role.__name__
-        self._role, self._settings = role, settings
+        self._role, self._start = role, start
 
     def start(self, *, after_crash: bool = False) -> None:
         spawn = multiprocessing.get_context("spawn")
         self._news, theirs = spawn.Pipe(duplex=False)
-        arguments = (self._role, self._settings, after_crash, log.getEffectiveLevel(), theirs)
+        arguments = (self._role, replace(self._start, after_crash=after_crash), theirs)
         self.process = spawn.Process(target=processes.main, args=arguments, name=self.name)
         with theirs:
             self.process.start()
@@ -50,16 +51,31 @@ class _Child:
         self._news.close()
 
 
-def serve(settings: Settings, stop: threading.Event, ready: threading.Event | None = None) -> None:
+def serve(
+    settings: Settings,
+    stop: threading.Event,
+    ready: threading.Event | None = None,
+    *,
+    worker_only: bool = False,
+) -> None:
     """Until `stop` is set."""
+    if worker_only and not settings.database.url:
+        raise QcnodeError("a worker of its own needs PostgreSQL: set database.url")
     os.umask(0o077)
-    children = [_Child(processes.worker, settings), _Child(processes.listener, settings)]
-    with _claim(settings.data_dir), ExitStack() as running:
-        for child in children:  # the port opens last, so that C-ECHO means "ready"
-            child.start()
-            running.callback(child.stop)
-            child.await_ready()
-        _announce(settings)
+    behind = [processes.worker, *[processes.web] * (settings.web.enabled and not worker_only)]
+    with _claim(settings) as name, ExitStack() as running:
+        start, children = processes.Start(settings, name, log.getEffectiveLevel()), []
+        # The port opens last, so that C-ECHO means "ready".
+        for roles in (behind, [processes.listener] * (not worker_only)):
+            for role in roles:
+                children.append(_Child(role, start))
+                children[-1].start()
+                running.callback(children[-1].stop)
+            for child in children[len(children) - len(roles) :]:
+                child.await_ready()
+        log.info("working as %s", name)
+        if not worker_only:
+            _announce(settings)
         if ready:
             ready.set()
         while not stop.is_set():
@@ -77,23 +93,34 @@ def serve(settings: Settings, stop: threading.Event, ready: threading.Event | No
 
 
 @contextmanager
-def _claim(data_dir: Path) -> Iterator[None]:
-    try:
-        make_folder(data_dir)
-        lock = (data_dir / "node.lock").open("w")
-    except OSError as error:
-        raise QcnodeError(f"cannot use {data_dir} (data_dir): {error.strerror}") from None
-    with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise QcnodeError(f"another node is running on {data_dir}") from None
-        yield
+def _claim(settings: Settings) -> Iterator[str]:
+    """A name that no running worker has, and that a restart gets again."""
+    locks, shared = settings.data_dir / "locks", bool(settings.database.url)
+    with ExitStack() as held:
+        for name in (f"{socket.gethostname()}-{number}" for number in count(1)):
+            try:
+                held.enter_context(locked(locks / (name if shared else "node"), wait=False))
+                break
+            except BlockingIOError:
+                if not shared:
+                    raise QcnodeError(f"another node is running on {settings.data_dir}") from None
+            except OSError as error:
+                raise QcnodeError(
+                    f"cannot use {settings.data_dir} (data_dir): {error.strerror}"
+                ) from None
+        yield name
 
 
 def _announce(settings: Settings) -> None:
     dicom, results = settings.dicom, settings.results_dir
-    log.info("listening as %s on %s:%d", dicom.ae_title, dicom.host, dicom.port)
+    ports = [str(dicom.port)] * (not (dicom.tls and dicom.tls.only)) + (
+        [f"{dicom.tls.port} with TLS"] if dicom.tls else []
+    )
+    log.info("listening as %s on %s:%s", dicom.ae_title, dicom.host, " and ".join(ports))
+    if (web := settings.web).enabled:
+        log.info(
+            "the web page is at http%s://%s:%d", "s" * bool(web.certificate), web.host, web.port
+        )
     if settings.reports.shadow:
         log.info("shadow mode: nothing is sent, and results are kept in %s", results)
     elif settings.destinations:

@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 from qcnode.domain.errors import QcnodeError
@@ -12,51 +13,73 @@ from qcnode.domain.logs import start_logging
 from qcnode.imaging.isolation import bind_to_parent
 from qcnode.settings import Settings
 
-Role = Callable[[Settings, bool, Callable[[], None], threading.Event], None]
-"""Is told whether it follows a crash, says when it is ready, and returns when told to stop."""
+
+@dataclass(frozen=True)
+class Start:
+    settings: Settings
+    name: str
+    """Among those that share the database."""
+    log_level: int
+    after_crash: bool = False
 
 
-def listener(
-    settings: Settings, _after_crash: bool, ready: Callable[[], None], stop: threading.Event
-) -> None:
+Role = Callable[[Start, Callable[[], None], threading.Event], None]
+"""Says when it is ready, and returns when told to stop."""
+
+
+def listener(start: Start, ready: Callable[[], None], stop: threading.Event) -> None:
     from qcnode.network.listener import Listener
+    from qcnode.store.commitments import Inbox
     from qcnode.store.spool import Spool
 
-    running = Listener(settings.dicom, Spool(settings.data_dir))
+    settings = start.settings
+    spool = Spool(settings.data_dir, reserve_gb=settings.storage.refuse_below_gb)
+    committers = {one.ae_title for one in settings.destinations if one.commitment}
+    running = Listener(settings.dicom, spool, committers, Inbox(settings.data_dir).put)
     ready()
-    stop.wait()
+    while not stop.wait(60):
+        spool.close_full()
     running.close()
 
 
-def worker(
-    settings: Settings, after_crash: bool, ready: Callable[[], None], stop: threading.Event
-) -> None:
-    os.nice(5)  # a waiting scanner matters more than a waiting report; before any thread starts
+def worker(start: Start, ready: Callable[[], None], stop: threading.Event) -> None:
+    os.nice(10)  # a waiting scanner matters more than a waiting report; before any thread starts
 
     from qcnode.analyses import prepare
+    from qcnode.app.chores import start_chores
     from qcnode.pipeline.context import Context
     from qcnode.pipeline.workflows import Worker
 
-    context = Context.open(settings)
+    context = Context.open(start.settings, worker=start.name)
     prepare(context.site)
-    running = Worker(context, after_crash=after_crash)
+    running = Worker(context, after_crash=start.after_crash)
+    start_chores(context)
     ready()
     running.run(stop)
 
 
-def main(
-    role: Role, settings: Settings, after_crash: bool, log_level: int, parent: Connection
-) -> None:
+def web(start: Start, ready: Callable[[], None], stop: threading.Event) -> None:
+    from qcnode.pipeline.context import Context
+    from qcnode.review.server import serving
+
+    context = Context.open(start.settings)
+    with serving(context):
+        ready()
+        while not stop.wait(60):
+            context.spool.close_full()
+
+
+def main(role: Role, start: Start, parent: Connection) -> None:
     """Sends the parent None when it is ready, or else the reason why it cannot start."""
     bind_to_parent()
-    start_logging(log_level)
+    start_logging(start.log_level)
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=stop.set).start())
     try:
-        role(settings, after_crash, lambda: parent.send(None), stop)
+        role(start, lambda: parent.send(None), stop)
     except QcnodeError as error:
         parent.send(str(error))
-        if after_crash:  # the parent listens only at the first start
+        if start.after_crash:  # the parent listens only at the first start
             logging.getLogger(__name__).error("%s", error)
     except Exception:
         logging.getLogger(__name__).exception("the %s has failed", role.__name__)

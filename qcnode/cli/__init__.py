@@ -7,7 +7,19 @@ from typing import Annotated
 import typer
 
 from qcnode import __version__
-from qcnode.cli import check, demo, evaluation, measuring, network, node, protocols, training
+from qcnode.cli import (
+    check,
+    demo,
+    evaluation,
+    maintenance,
+    measuring,
+    models,
+    network,
+    node,
+    protocols,
+    training,
+    users,
+)
 from qcnode.domain.errors import QcnodeError
 
 COULD_NOT_RUN = 2
@@ -21,10 +33,14 @@ app = typer.Typer(
 )
 for command in (
     *(node.serve, check.check, node.status, network.echo, network.send, demo.demo),
+    *(node.worker, maintenance.doctor, maintenance.audit, maintenance.backfill),
+    *(maintenance.reprocess, maintenance.backup, maintenance.restore),
     *(measuring.renal, measuring.recon, measuring.predict),
 ):
     app.command()(command)
 app.add_typer(protocols.protocol, name="protocol")
+app.add_typer(models.model, name="model")
+app.add_typer(users.user, name="user")
 app.add_typer(training.train, name="train")
 app.add_typer(training.calibrate, name="calibrate")
 app.add_typer(evaluation.evaluate, name="evaluate")

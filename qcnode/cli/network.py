@@ -9,7 +9,8 @@ from qcnode.cli.options import Config, Paths
 from qcnode.domain.errors import PeerError, QcnodeError
 
 if TYPE_CHECKING:
-    from qcnode.settings import Destination, Settings
+    from qcnode.settings import Settings
+    from qcnode.settings.peers import Peer
 
 _PEER = 'a destination\'s name, "node" for this node, or AE@HOST:PORT'
 
@@ -70,19 +71,17 @@ def send(
     raise typer.Exit(int(stored < len(parcels)))
 
 
-def _find_peer(name: str, settings: "Settings") -> "Destination":
-    from qcnode.settings import Destination
+def _find_peer(name: str, settings: "Settings") -> "Peer":
+    from qcnode.settings.peers import Peer
 
-    for destination in settings.destinations:
-        if destination.name == name:
-            return destination
+    for peer in (*settings.destinations, *settings.archives):
+        if peer.name == name:
+            return peer
     if name == "node":
-        dicom = settings.dicom
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(dicom.host, dicom.host)
-        return Destination(name=name, ae_title=dicom.ae_title, host=host, port=dicom.port)
+        return settings.dicom.as_peer()
     try:
         if parts := re.fullmatch(r"(.+)@\[?(.+?)\]?:(\d+)", name):
-            return Destination(ae_title=parts[1], host=parts[2], port=int(parts[3]))
+            return Peer(ae_title=parts[1], host=parts[2], port=int(parts[3]))
     except ValueError:
         pass
     raise QcnodeError(f'"{name}" is not {_PEER}')

@@ -1,10 +1,11 @@
-"""`qcnode serve` and `qcnode status`."""
+"""`qcnode serve`, `qcnode worker` and `qcnode status`."""
 
 import json
 import signal
 import threading
 from dataclasses import asdict
 from datetime import datetime
+from pathlib import Path
 
 import typer
 
@@ -13,6 +14,15 @@ from qcnode.cli.options import Config, Json
 
 def serve(config: Config = None) -> None:
     """Run the node until SIGTERM or Ctrl-C."""
+    _run(config, worker_only=False)
+
+
+def worker(config: Config = None) -> None:
+    """Run one more worker, for a node on PostgreSQL whose data folder it shares."""
+    _run(config, worker_only=True)
+
+
+def _run(config: Path | None, *, worker_only: bool) -> None:
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         # From a thread, since the handler may interrupt code that holds the event's lock.
@@ -23,7 +33,7 @@ def serve(config: Config = None) -> None:
     from qcnode.settings import load_settings
 
     start_logging()
-    node.serve(load_settings(config), stop)
+    node.serve(load_settings(config), stop, worker_only=worker_only)
 
 
 def status(config: Config = None, as_json: Json = False) -> None:
@@ -33,7 +43,7 @@ def status(config: Config = None, as_json: Json = False) -> None:
     from qcnode.store.status import read_status
 
     settings = load_settings(config)
-    held = read_status(settings.data_dir)
+    held = read_status(settings)
     if as_json:
         typer.echo(json.dumps(asdict(held) | {"results_dir": str(settings.results_dir)}, indent=2))
         return
@@ -56,12 +66,13 @@ def status(config: Config = None, as_json: Json = False) -> None:
     )
     known = {one.name for one in settings.destinations}
     print_table(
-        ["Destination", "Delivered", "Waiting", "Problem"],
+        ["Destination", "Delivered", "Waiting", "Not committed", "Problem"],
         (
             (
                 one.destination,
                 one.delivered,
                 one.waiting,
+                one.uncommitted,
                 (one.problem or "") if one.destination in known else "no longer in the settings",
             )
             for one in held.deliveries
@@ -70,4 +81,8 @@ def status(config: Config = None, as_json: Json = False) -> None:
     print_table(
         ["Latest series not analysed", "State", "Reason"],
         (tuple(asdict(one).values()) for one in held.not_analysed),
+    )
+    print_table(
+        ["Objects to remove from the archive: wrong patient", "Study"],
+        (("\n".join(one.sop_instance_uids), one.study_instance_uid) for one in held.misfiled),
     )

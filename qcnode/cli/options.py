@@ -1,6 +1,9 @@
 """Options and first steps that several commands share."""
 
 import json
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +15,7 @@ from qcnode.domain.logs import start_logging
 
 if TYPE_CHECKING:
     from qcnode.inference.models import Models
+    from qcnode.pipeline.context import Context
     from qcnode.training.encoder.recipes import Splits
 
 PRETRAINED = Path("runs/encoder/encoder.safetensors")
@@ -68,7 +72,8 @@ def load_models(config: Path | None) -> "Models":
     from qcnode.inference.models import Models
     from qcnode.settings import load_settings
 
-    return Models(load_settings(config).models_dir)
+    settings = load_settings(config)
+    return Models(settings.models_dir, settings.learnt_dir)
 
 
 def read_splits(source: Path, config: Path | None) -> "Splits":
@@ -81,3 +86,19 @@ def read_splits(source: Path, config: Path | None) -> "Splits":
 
 def print_json(document: object) -> None:
     typer.echo(json.dumps(document, indent=2))
+
+
+@contextmanager
+def node_context(config: Path | None, *, create: bool = False) -> Iterator["Context"]:
+    from qcnode.pipeline.context import Context
+    from qcnode.settings import load_settings
+    from qcnode.store.database import Database
+
+    start_logging()
+    os.umask(0o077)
+    settings = load_settings(config)
+    with closing(Database.of(settings)) as database:
+        if not (create or database.exists()):
+            raise QcnodeError(f"no node has run on {settings.data_dir} yet")
+    with closing(Context.open(settings)) as context:
+        yield context

@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from qcnode.cli.options import Config, Json
-from qcnode.domain.errors import QcnodeError
+from qcnode.cli.options import Config, Json, node_context
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
@@ -63,11 +62,5 @@ def unset_reference(series: SeriesUid, config: Config = None) -> None:
 
 @contextmanager
 def _session(config: Path | None) -> Iterator["Session"]:
-    from qcnode.settings import load_settings
-    from qcnode.store.database import Database
-
-    database = Database(load_settings(config).data_dir)
-    if not database.path.exists():
-        raise QcnodeError(f"no node has run on {database.path.parent} yet")
-    with closing(database), database.write() as session:
+    with node_context(config) as context, context.database.write() as session:
         yield session

@@ -19,3 +19,7 @@ class ModelError(QcnodeError):
 
 class PeerError(QcnodeError):
     """A DICOM peer cannot be reached, or refuses what it was asked."""
+
+
+class ConflictError(QcnodeError):
+    """What was asked for no longer fits the state of things."""

@@ -1,5 +1,6 @@
 """What the analyses conclude."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -39,7 +40,7 @@ class Fault(StrEnum):
     UNCERTAIN_MASK = "uncertain_mask"
     UNKNOWN_TIMING = "unknown_timing"
     UNCERTAIN_RECONSTRUCTION = "uncertain_reconstruction"
-    REVIEWER_FINDING = "reviewer_finding"
+    REJECTED_BY_REVIEWER = "rejected_by_reviewer"
     ANALYSIS_FAILED = "analysis_failed"
 
     @property
@@ -48,11 +49,32 @@ class Fault(StrEnum):
         return spelt.get(self) or self.replace("_", " ").capitalize()
 
 
+_WEIGHTS = {
+    Fault.FAT_WATER_SWAP: 10,
+    Fault.ANATOMY_MISMATCH: 4,
+    Fault.MISSING_SLICES: 4,
+    Fault.BLANK_IMAGE: 4,
+    Fault.CONTRAST_MISMATCH: 3,
+    Fault.SUPPRESSION_MISSING: 2,
+    Fault.QUALITY_OUTLIER: 2,
+}
+
+
 @dataclass(frozen=True)
 class Finding:
     code: Fault
     severity: Severity
     message: str
+
+    @property
+    def gravity(self) -> int:
+        """An error outweighs warnings, and a swap the mismatches that it causes."""
+        weight = {
+            Severity.INFO: 0,
+            Severity.WARNING: _WEIGHTS.get(self.code, 1),
+            Severity.ERROR: 20,
+        }
+        return weight[self.severity]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +83,15 @@ class Prediction:
     predicted: str
     confidence: float
     mismatch: bool = False
+    agreement: float | None = None
+    """The probability of all that agrees with the header."""
+    runners_up: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Embedding:
+    encoder: str
+    values: tuple[float, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +102,13 @@ class StackResult:
     anatomy: Prediction
     contrast: Prediction
     plane: Prediction
+
+
+def telling(stacks: Sequence[StackResult]) -> int:
+    """Which stack stands for its series: the first with a mismatch, or else the first."""
+    return next(
+        (i for i, one in enumerate(stacks) if one.anatomy.mismatch or one.contrast.mismatch), 0
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,6 +194,7 @@ class SeriesOutcome:
     models: tuple[ModelVersion, ...] = ()
     quality: ImageQuality | None = None
     parameters: Parameters | None = None
+    embedding: Embedding | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,6 +208,8 @@ class StudyOutcome:
     models: tuple[ModelVersion, ...] = ()
     figures: tuple[Figure, ...] = field(default=(), compare=False)
     maps: tuple[VoxelMap, ...] = field(default=(), compare=False)
+    indicators: dict[str, float] = field(default_factory=dict)
+    """Numbers that say more about the scanner than about the patient."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,6 +223,8 @@ class SeriesResult:
     models: tuple[ModelVersion, ...] = ()
     quality: ImageQuality | None = None
     parameters: Parameters | None = None
+    embedding: Embedding | None = field(default=None, compare=False, repr=False)
+    """Of its telling stack."""
     skipped_because: str | None = None
     failed_because: str | None = None
 
@@ -193,6 +236,10 @@ class SeriesResult:
             return Verdict.FAILED
         serious = any(finding.severity is not Severity.INFO for finding in self.findings)
         return Verdict.FLAGGED if serious else Verdict.PASSED
+
+    @property
+    def telling_stack(self) -> int:
+        return telling(self.stacks)
 
     @property
     def reason(self) -> str | None:

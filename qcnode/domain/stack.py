@@ -7,8 +7,11 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from qcnode.domain.errors import UnreadableError
 from qcnode.domain.labelling import Labelling, Role
 from qcnode.domain.vocabulary import Contrast, Plane
+
+MAX_VOXELS = 1 << 28
 
 Vector = tuple[float, float, float]
 Pixels = NDArray[np.float32]
@@ -53,6 +56,8 @@ class Geometry:
     along_column: Vector
     corners_mm: tuple[Vector, ...]
     """The centre of each slice's first pixel, in the order of the normal."""
+    placed: bool = True
+    """False if its header gives no place in the patient, so that one was made up."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -100,7 +105,13 @@ class Volume:
 
     def load(self) -> Pixels:
         """All of it, as [slice, row, column]."""
-        return np.stack([read() for read in self.slices])
+        first = self.slices[0]()
+        if first.size * len(self.slices) > MAX_VOXELS:
+            raise UnreadableError(f"a volume has more than {MAX_VOXELS:,} voxels")
+        voxels = np.empty((len(self.slices), *first.shape), np.float32)
+        for index, read in enumerate(self.slices):
+            voxels[index] = read() if index else first
+        return voxels
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -124,3 +124,14 @@ class ObjectKind(StrEnum):
     MAP = "map"
     KEY_OBJECT = "key_object"
     IMAGE = "image"
+
+
+class Privilege(StrEnum):
+    """A user's role. Each may do all that those before it may."""
+
+    VIEWER = "viewer"
+    REVIEWER = "reviewer"
+    ADMINISTRATOR = "administrator"
+
+    def includes(self, other: "Privilege") -> bool:
+        return list(Privilege).index(self) >= list(Privilege).index(other)

@@ -45,6 +45,7 @@ class Frame:
     slice_mm: float
     orientation: tuple[float, ...]
     corner_mm: Vector
+    placed: bool
     echo_number: float | None
     b_value: float | None
     block: tuple[str, float | None]
@@ -107,6 +108,7 @@ def _frame(tags: Tags, data: PixelData, index: int) -> Frame:
         slice_mm=slice_mm,
         orientation=orientation or _AXIAL,
         corner_mm=(corner[0], corner[1], corner[2]),
+        placed=placed,
         echo_number=tags.number("EchoNumbers"),
         b_value=read_b_value(tags),
         block=(tags.text("StackID"), tags.number("AcquisitionNumber")),

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-import pydicom
 from pydicom import uid
 
 from qcnode.domain.errors import UnreadableError
 from qcnode.domain.location import Location
 from qcnode.domain.series import Subject
 from qcnode.imaging.frames import Frame, read_frames
-from qcnode.imaging.layout import locate_pixels, refuse_inflation
+from qcnode.imaging.layout import locate_pixels, read_header, refuse_inflation
 from qcnode.imaging.tags import Memo, Tags
 
 _ENHANCED = {uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage}
@@ -75,7 +74,7 @@ def _read(location: Location) -> Instance:
             raise UnreadableError("it is not a DICOM file")
         refuse_inflation(lead, stream)
         stream.seek(start)
-        dataset = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+        dataset = read_header(stream, location.length)
         tags, meta = Tags.of(dataset), Tags.of(dataset.file_meta)
         class_uid, instance_uid = uid.UID(tags.text("SOPClassUID")), tags.text("SOPInstanceUID")
         if meta.text("MediaStorageSOPClassUID") == uid.MediaStorageDirectoryStorage:

@@ -2,9 +2,10 @@
 
 import struct
 import zlib
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
-from pydicom import uid
+import pydicom
+from pydicom import Dataset, uid
 
 from qcnode.domain.errors import UnreadableError
 from qcnode.domain.location import Location
@@ -14,6 +15,9 @@ from qcnode.imaging.tags import Tags
 MAX_FRAME_PIXELS = 8192 * 8192
 MAX_FRAMES = 200_000
 MAX_INFLATED_BYTES = 512 << 20
+MAX_HEADER_READS = 3_000_000  # about two for each element
+_ALWAYS_SMALL = 2 << 20
+_LARGEST_VALUE = 256 << 20
 
 _BYTE_ORDER = {
     uid.ImplicitVRLittleEndian: "<",
@@ -31,6 +35,29 @@ def refuse_inflation(lead: bytes, stream: BinaryIO) -> None:
             size += len(inflater.decompress(chunk))
             if size > MAX_INFLATED_BYTES:
                 raise UnreadableError(f"it inflates to more than {MAX_INFLATED_BYTES >> 20} MB")
+
+
+def read_header(stream: BinaryIO, length: int) -> Dataset:
+    """A large value is passed over, and a header of millions of elements is refused."""
+    try:
+        if length < _ALWAYS_SMALL:
+            return pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+        rationed = cast(BinaryIO, _Rationed(stream))
+        return pydicom.dcmread(rationed, _LARGEST_VALUE, stop_before_pixels=True, force=True)
+    except RecursionError:
+        raise UnreadableError("its sequences are nested too deeply") from None
+
+
+class _Rationed:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._read, self._reads, self._bytes = stream.read, 0, 0
+        self.seek, self.tell = stream.seek, stream.tell
+
+    def read(self, size: int = -1) -> bytes:
+        self._reads, self._bytes = self._reads + 1, self._bytes + size
+        if self._reads > MAX_HEADER_READS or self._bytes > MAX_INFLATED_BYTES:
+            raise UnreadableError("its header is too large")
+        return self._read(size)
 
 
 def locate_pixels(

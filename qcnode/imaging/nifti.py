@@ -7,8 +7,8 @@ import numpy as np
 
 from qcnode.domain.errors import UnreadableError
 from qcnode.domain.grid import Grid, Image
+from qcnode.domain.stack import MAX_VOXELS
 
-MAX_VOXELS = 1 << 29
 _RAS = np.diag([-1.0, -1, 1, 1])
 _REVERSED = [2, 1, 0, 3]
 _MM_PER_UNIT = {"meter": 1000, "micron": 0.001}

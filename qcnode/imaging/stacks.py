@@ -147,6 +147,7 @@ def _geometry(frames: Sequence[Frame]) -> Geometry:
         along_row=(a, b, c),
         along_column=(d, e, f),
         corners_mm=tuple(frame.corner_mm for frame in frames),
+        placed=first.placed,
     )
 
 

@@ -47,7 +47,7 @@ class Tags:
         return (*raw, self._charset)
 
     def texts(self, key: Key) -> tuple[str, ...]:
-        return tuple([str(value).strip() for value in self._values(key)])
+        return tuple([str(value).replace("\0", "").strip() for value in self._values(key)])
 
     def text(self, *keys: Key) -> str:
         """The first of these elements that has a value."""

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from qcnode.domain.errors import ModelError
 from qcnode.domain.results import ModelVersion
 
 DESCRIPTION = "model.json"
+_INSTALLED = "installed"
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has them inside the package, and a checkout beside it.
 _SHIPPED = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
@@ -65,6 +66,11 @@ class Model:
         return ModelVersion(self.description["name"], f"{checksum:08x}")
 
     @cached_property
+    def encoder(self) -> str:
+        """A checksum of its encoder alone. Embeddings compare only within one."""
+        return f"{zlib.crc32((self.folder / 'encoder.onnx').read_bytes()):08x}"
+
+    @cached_property
     def networks(self) -> list[Network]:
         return list(self.named.values())
 
@@ -81,18 +87,23 @@ class Model:
 
 
 class Models:
-    """The shipped models, unless a site's own folder has one of the same kind."""
+    """Of each kind: the installed version learnt from verdicts, else the site's, else ours."""
 
-    def __init__(self, site_folder: Path | None = None) -> None:
+    def __init__(self, site_folder: Path | None = None, learnt_folder: Path | None = None) -> None:
         if site_folder and not site_folder.is_dir():
             raise ModelError(f"the models folder {site_folder} does not exist")
-        self._site_folder = site_folder
+        self._site_folder, self._learnt_folder = site_folder, learnt_folder
 
     @property
     def kinds(self) -> list[str]:
         return sorted(folder.name for folder in _SHIPPED.iterdir() if folder.is_dir())
 
     def __getitem__(self, kind: str) -> Model:
+        if self._learnt_folder and (link := self._learnt_folder / kind / _INSTALLED).exists():
+            return _load(link.with_name(link.read_text()))
+        return self.base(kind)
+
+    def base(self, kind: str) -> Model:
         return self.own(kind) or _load(_SHIPPED / kind)
 
     def own(self, kind: str) -> Model | None:
@@ -100,5 +111,25 @@ class Models:
             return _load(self._site_folder / kind)
         return None
 
+    def versions(self, kind: str) -> list[Model]:
+        """The base, and then those learnt, oldest first."""
+        folders = self._learnt_folder.glob(f"{kind}/*/{DESCRIPTION}") if self._learnt_folder else ()
+        learnt = [Model(path.parent) for path in folders]
+        return [self.base(kind), *sorted(learnt, key=lambda one: one.description["learnt"]["at"])]
 
-_load = cache(Model)
+    def install(self, kind: str, version: str) -> None:
+        """Running workers take it up with their next series."""
+        chosen = next((one for one in self.versions(kind) if one.version.version == version), None)
+        if chosen is None or self._learnt_folder is None:
+            raise ModelError(f"there is no version {version}")
+        link = self._learnt_folder / kind / _INSTALLED
+        if chosen.folder.parent != link.parent:
+            link.unlink(missing_ok=True)
+        elif not chosen.description["learnt"]["no_worse"]:
+            raise ModelError(f"{version} did worse than the version that it was learnt from")
+        else:
+            link.with_suffix(".part").write_text(version)
+            link.with_suffix(".part").replace(link)
+
+
+_load = lru_cache(maxsize=8)(Model)

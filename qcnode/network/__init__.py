@@ -1,1 +1,1 @@
-"""Speaking DICOM: the listener and the sender."""
+"""Speaking DICOM: the listener, the sender, queries, commitment and DICOMweb."""

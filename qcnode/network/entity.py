@@ -6,6 +6,8 @@ from pynetdicom import AE, _config
 
 from qcnode.domain.identity import IMPLEMENTATION_NAME, IMPLEMENTATION_UID
 
+VERIFICATION = "1.2.840.10008.1.1"
+
 # pynetdicom's log quotes data sets, and repeats what we say in plainer words.
 _config.LOG_HANDLER_LEVEL = "none"
 logging.getLogger("pynetdicom").propagate = False

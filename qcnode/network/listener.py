@@ -7,9 +7,11 @@ socket, below pynetdicom's two polling loops, which cost more than all other wor
 import logging
 import select
 import socket
+import ssl
 import threading
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import cast
+from typing import Any, cast
 
 from pydicom import uid
 from pynetdicom import AE, build_context, evt, sop_class
@@ -20,11 +22,14 @@ from pynetdicom.service_class import NonPatientObjectStorageServiceClass as Othe
 from pynetdicom.service_class import ServiceClass, StorageServiceClass
 from pynetdicom.transport import AssociationSocket, RequestHandler, ThreadedAssociationServer
 
+from qcnode.domain.commitment import Answer
 from qcnode.domain.errors import QcnodeError
+from qcnode.network.commitment import PUSH_MODEL, on_answer
 from qcnode.network.dimse import ProtocolError
-from qcnode.network.entity import application_entity
+from qcnode.network.entity import VERIFICATION, application_entity
 from qcnode.network.receiver import Receiver, Spool, Terms
-from qcnode.settings import Dicom
+from qcnode.network.tls import server_context
+from qcnode.settings.peers import Dicom
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +38,6 @@ _GREETING_S = 30
 _IDLE_S = 300
 _LINGER_MS = 20
 _READ_BYTES = 256 << 10
-_VERIFICATION = "1.2.840.10008.1.1"
 _LOSSY = {
     uid.JPEGBaseline8Bit,
     uid.JPEGExtended12Bit,
@@ -44,39 +48,51 @@ _LOSSY = {
 
 
 class Listener:
-    def __init__(self, settings: Dicom, spool: Spool) -> None:
-        self._settings = settings
+    def __init__(
+        self,
+        settings: Dicom,
+        spool: Spool,
+        committers: Collection[str] = (),
+        keep_answer: Callable[[Answer], None] = lambda _: None,
+    ) -> None:
+        """`committers` are the AE titles that may bring answers about storage commitment."""
+        self._settings, self._spool = settings, spool
+        self._committers, self._keep_answer = committers, keep_answer
         self._entity: AE = application_entity(settings.ae_title)
-        self._entity.add_supported_context(_VERIFICATION)
+        self._entity.add_supported_context(VERIFICATION)
         self._entity.maximum_associations = MAX_ASSOCIATIONS
         self._entity.maximum_pdu_size = 1 << 20
         self._entity.network_timeout = _IDLE_S
+        self._servers: list[_Server] = []
+        if tls := settings.tls:
+            self._listen("dicom.tls.port", tls.port, server_context(tls))
+        if not (tls and tls.only):
+            self._listen("dicom.port", settings.port, None)
+
+    def _listen(self, key: str, port: int, tls: ssl.SSLContext | None) -> None:
+        handlers: list[Any] = [
+            (evt.EVT_REQUESTED, self._on_request),
+            (evt.EVT_CONN_CLOSE, _on_close),
+            (evt.EVT_N_EVENT_REPORT, on_answer, [self._keep_answer]),
+        ]
+        address = self._settings.host, port
         try:
-            server = self._entity.make_server(
-                (settings.host, settings.port),
-                evt_handlers=[
-                    (evt.EVT_REQUESTED, self._on_request),
-                    (evt.EVT_CONN_CLOSE, _on_close),
-                ],
-                server_class=_Server,
-                request_handler=_Handler,
+            made = self._entity.make_server(
+                address, evt_handlers=handlers, server_class=_Server, request_handler=_Handler
             )
         except OSError as error:
-            address = f"{settings.host}:{settings.port}"
             raise QcnodeError(
-                f"cannot listen on {address} (dicom.host, dicom.port): {error.strerror}"
+                f"cannot listen on {address[0]}:{port} (dicom.host, {key}): {error.strerror}"
             ) from None
-        self._server = cast(_Server, server)
-        self._server.spool = spool
-        self._entity._servers.append(
-            self._server
-        )  # `start_server` would, but takes no handler class
-        threading.Thread(
-            target=self._server.serve_forever, args=(0.1,), name="listener", daemon=True
-        ).start()
+        server = cast(_Server, made)
+        server.spool, server.tls = self._spool, tls
+        self._servers.append(server)
+        self._entity._servers.append(server)  # `start_server` would, but takes no handler class
+        threading.Thread(target=server.serve_forever, args=(0.1,), name=key, daemon=True).start()
 
     def close(self) -> None:
-        self._server.shutdown()
+        for server in self._servers:
+            server.shutdown()
         for association in self._entity.active_associations:
             association.abort(block=False)
 
@@ -85,14 +101,18 @@ class Listener:
         request = association.requestor.primitive
         assert request is not None
         caller, address = request.calling_ae_title, association.requestor.address
-        if not self._settings.admits(caller, address):
+        proposed, contexts = request.presentation_context_definition_list, []
+        if caller in self._committers:
+            contexts.append(build_context(PUSH_MODEL))
+            contexts[0].scu_role = contexts[0].scp_role = True
+        if self._settings.admits(caller, address):
+            contexts += _contexts(proposed)
+        if not contexts:
             log.warning("turned away %r from %s: not among dicom.callers", caller, address)
             association.acse.send_reject(0x01, 0x01, 0x03)
             association.kill()
             return
-        association.acceptor.supported_contexts = _contexts(
-            request.presentation_context_definition_list
-        )
+        association.acceptor.supported_contexts = contexts
 
 
 def _contexts(proposed: list[PresentationContext]) -> list[PresentationContext]:
@@ -100,12 +120,12 @@ def _contexts(proposed: list[PresentationContext]) -> list[PresentationContext]:
     syntaxes: dict[uid.UID, dict[uid.UID, None]] = {}
     for context in proposed:
         name = context.abstract_syntax
-        if name and (name == _VERIFICATION or _is_storage(name)):
+        if name and (name == VERIFICATION or _is_storage(name)):
             syntaxes.setdefault(name, {}).update(dict.fromkeys(context.transfer_syntax))
     return [
         build_context(name, [*sorted(offered, key=_drawbacks)])
         for name, offered in syntaxes.items()
-    ] or [build_context(_VERIFICATION)]
+    ] or [build_context(VERIFICATION)]
 
 
 def _drawbacks(syntax: uid.UID) -> tuple[bool, bool]:
@@ -131,6 +151,7 @@ class _Server(ThreadedAssociationServer):
     daemon_threads = True
     request_queue_size = 128
     spool: Spool
+    tls: ssl.SSLContext | None
 
     def service_actions(self) -> None:
         """pynetdicom's would stop every transfer for a full garbage collection."""
@@ -138,14 +159,23 @@ class _Server(ThreadedAssociationServer):
 
 class _Handler(RequestHandler):
     def handle(self) -> None:
-        """Health checks and silent clients never get one of the associations."""
-        client = cast(socket.socket, self.request)
+        """Health checks and silent clients never get one of the associations.
+
+        The TLS handshake is here, in the client's own thread, so that it can hold up no other.
+        """
+        client, tls = cast(socket.socket, self.request), cast(_Server, self.server).tls
         client.settimeout(_GREETING_S)
-        with suppress(OSError):
+        try:
             if client.recv(1, socket.MSG_PEEK):
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                if tls:
+                    self.request = client = tls.wrap_socket(client, server_side=True)
                 super().handle()
                 return
+        except ssl.SSLError as error:
+            log.warning("no TLS connection with %s: %s", self.client_address[0], error.reason)
+        except OSError:
+            pass
         client.close()
 
     def _create_association(self) -> Association:
@@ -165,6 +195,7 @@ class _StoreSocket(AssociationSocket):
         self._buffer = memoryview(bytearray(_READ_BYTES))
         self._poll = select.poll()
         self._poll.register(client, select.POLLIN)
+        self._pending = client.pending if isinstance(client, ssl.SSLSocket) else int
         self._terms: Terms | None = None
         self._ended = False
 
@@ -174,7 +205,9 @@ class _StoreSocket(AssociationSocket):
         dul = self.assoc.dul
         linger_ms = 0
         while self.socket is not None and not (self.receiver.for_pynetdicom or self._ended):
-            if not dul.to_provider_queue.empty() or not self._poll.poll(linger_ms):
+            if not dul.to_provider_queue.empty() or not (
+                self._pending() or self._poll.poll(linger_ms)
+            ):
                 return False
             self._read()
             if self._terms:
@@ -223,7 +256,7 @@ class _StoreSocket(AssociationSocket):
                     for context in association.accepted_contexts
                     if context.context_id
                     and context.abstract_syntax
-                    and context.abstract_syntax != _VERIFICATION
+                    and context.abstract_syntax not in (VERIFICATION, PUSH_MODEL)
                 },
                 largest_pdu=association.requestor.maximum_length or 0,
             )

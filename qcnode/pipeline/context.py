@@ -30,12 +30,24 @@ class Context:
     spool: Spool
     site: Site
     now: Callable[[], float] = field(default=time.time)
+    worker: str = "worker"
+    """Its name among those that share the database."""
 
     @classmethod
-    def open(cls, settings: Settings, now: Callable[[], float] = time.time) -> "Context":
-        database = Database(settings.data_dir)
+    def open(
+        cls, settings: Settings, now: Callable[[], float] = time.time, worker: str = "worker"
+    ) -> "Context":
+        database = Database.of(settings)
         database.migrate()
-        return cls(settings, database, Spool(settings.data_dir, now), Site.of(settings), now)
+        spool = Spool(settings.data_dir, now, reserve_gb=settings.storage.refuse_below_gb)
+        return cls(settings, database, spool, Site.of(settings), now, worker)
+
+    def close(self) -> None:
+        self.spool.close()
+        self.database.close()
+
+    def location(self, row: InstanceRow) -> Location:
+        return Location(self.spool.folder / row.segment, row.offset, row.length)
 
     def load_series(self, session: Session, row: SeriesRow) -> Series:
         stored = select(InstanceRow).where(InstanceRow.series_id == row.id)
@@ -43,14 +55,11 @@ class Context:
         damaged: list[str] = []
         for one in session.scalars(stored.order_by(InstanceRow.received_at, InstanceRow.id)):
             try:
-                instances.append(
-                    read_header(Location(self.spool.folder / one.segment, one.offset, one.length))
-                )
+                instances.append(read_header(self.location(one)))
             except UnreadableError as error:
                 damaged.append(str(error))
         if not instances:
-            return Series(
-                uid=row.uid, subject=Subject(study_uid=row.study.uid), damaged=tuple(damaged)
-            )
+            why = tuple(damaged) or ("its images have been freed",)
+            return Series(uid=row.uid, subject=Subject(study_uid=row.study.uid), damaged=why)
         series = assemble(instances)
         return replace(series, damaged=(*series.damaged, *damaged))

@@ -26,7 +26,7 @@ from qcnode.imaging.isolation import bind_to_parent
 from qcnode.imaging.series import assemble
 from qcnode.imaging.studies import opened, sort_files
 from qcnode.inference.models import Network
-from qcnode.settings import SummaryImage
+from qcnode.settings.analysis import SummaryImage
 
 _CHUNK = 250
 _WORTH_PROCESSES = 3000  # files, for which the time to start them is soon made up

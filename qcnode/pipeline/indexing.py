@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -31,38 +32,39 @@ class Indexer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._started_at = context.now()
-        with context.database.read() as session:
-            rows = session.scalars(select(SegmentRow)).all()
-        self._indexed_to = {row.name: row.indexed_to for row in rows}
-        self._finished = {row.name for row in rows if row.finished}
+        self._finished: set[str] = set()
 
     def catch_up(self) -> float:
         """Index a batch from each segment. Returns the time up to which arrivals are known."""
-        spool = self._context.spool
-        horizon = self._context.now()
-        for segment in spool.segments():
-            if segment not in self._finished:
+        spool, horizon = self._context.spool, self._context.now()
+        segments = set(spool.segments())
+        self._finished &= segments
+        for segment in sorted(segments - self._finished):
+            with self._context.database.read() as session:
+                row = session.get(SegmentRow, segment)
+            if row and row.finished:
+                self._finished.add(segment)
+                continue
+            with suppress(FileNotFoundError):  # retention has been at it
                 finished = spool.is_finished(segment)  # asked first, so that no record can follow
-                records = list(
-                    islice(spool.records(segment, self._indexed_to.get(segment, 0)), _BATCH)
-                )
+                start = row.indexed_to if row else 0
+                records = list(islice(spool.records(segment, start), _BATCH))
                 if len(records) == _BATCH:
                     horizon, finished = min(horizon, records[-1].received_at), False
                 if records or finished:
-                    self._index(segment, records, finished=finished)
+                    self._index(segment, start, records, finished=finished)
         return horizon
 
-    def _index(self, segment: str, records: list[Record], *, finished: bool) -> None:
+    def _index(self, segment: str, start: int, records: list[Record], *, finished: bool) -> None:
         self._context.spool.sync(segment)
         arrivals = [arrival for record in records if (arrival := _identify(record))]
-        end = records[-1].end if records else self._indexed_to.get(segment, 0)
         with self._context.database.write() as session:
-            session.merge(SegmentRow(name=segment, indexed_to=end, finished=finished))
-            for of_series in grouped(arrivals, lambda one: (one.study_uid, one.series_uid)):
-                self._add(session, segment, of_series)
-        self._indexed_to[segment] = end
-        if finished:
-            self._finished.add(segment)
+            row = session.get(SegmentRow, segment) or SegmentRow(name=segment, indexed_to=0)
+            if row.indexed_to == start:  # else another worker has been the leader meanwhile
+                row.indexed_to, row.finished = records[-1].end if records else start, finished
+                session.add(row)
+                for of_series in grouped(arrivals, lambda one: (one.study_uid, one.series_uid)):
+                    self._add(session, segment, of_series)
 
     def _add(self, session: Session, segment: str, arrivals: list[_Arrival]) -> None:
         settings, last = self._context.settings, arrivals[-1].record
@@ -87,7 +89,8 @@ class Indexer:
         )
         if new:
             series.arrivals += 1
-            series.state, series.crashes = Stage.RECEIVING, 0
+            series.state, series.crashes, series.hurried = Stage.RECEIVING, 0, False
+            series.background, study.kept = study.backfilled, True
         if series.state == Stage.RECEIVING:
             # Even an identical copy breaks the silence. Downtime is no silence.
             heard_at = max(last.received_at, self._started_at)

@@ -15,14 +15,13 @@ from qcnode.uncertainty.calibration import Calibration
 
 
 def predict_studies(model: Model, paths: Sequence[Path]) -> Iterator[dict[str, object]]:
-    for path in paths:
-        loose, bundles = sort_files(find_files([path]))
-        for source, files in [(path, loose), *((one[0], one) for one in bundles)]:
-            with opened(files) as (series, unreadable):
-                for study in grouped(series, lambda one: one.subject.study_uid):
-                    yield {"source": str(source), **_predict(model, study)}
-                if unreadable and not series and files is not loose:
-                    yield {"source": str(source), "problem": unreadable[0].reason}
+    bundles = {one[0]: one for one in sort_files(find_files(paths))[1]}
+    for source, files in ({path: sort_files(find_files([path]))[0] for path in paths} | bundles).items():
+        with opened(files) as (series, unreadable):
+            for study in grouped(series, lambda one: one.subject.study_uid):
+                yield {"source": str(source), **_predict(model, study)}
+            if unreadable and not series and source in bundles:
+                yield {"source": str(source), "problem": unreadable[0].reason}
 
 
 def _predict(model: Model, study: Sequence[Series]) -> dict[str, object]:

@@ -49,7 +49,7 @@ class Trial:
         mask, images = regular_mask(kspace.shape[1:], every), coils.to_image(kspace)
         reference = coils.magnitude(images)
         ink = _letters(*reference.shape)
-        brighter = images * (1 + 0.8 * torch.from_numpy(ink))
+        brighter = images * (1 + torch.from_numpy(ink))
         lettered = Example.of(coils.to_kspace(brighter), mask)
         return cls(reference.numpy(), Example.of(kspace, mask), lettered, ink > 0.3)
 
@@ -67,13 +67,11 @@ class Trial:
             return self.fidelity(plain.image)
         error = np.abs(plain.image - self.reference)
         tissue = self.reference > 0.1 * np.percentile(self.reference, 99.5)
-        beside = ndimage.binary_dilation(self.letters, iterations=12) & tissue
-        beside &= ~ndimage.binary_dilation(self.letters, iterations=3)
-        on, off = (np.sqrt(lettered.variance[one].mean()) for one in (self.letters, beside))
+        on, off = (np.sqrt(one.variance[self.letters].mean()) for one in (lettered, plain))
         figures = {
             "spearman": stats.spearmanr(plain.variance.ravel(), error.ravel()).statistic,
             "spearman_in_tissue": stats.spearmanr(plain.variance[tissue], error[tissue]).statistic,
-            "sd_on_letters_over_sd_beside": on / off,
+            "sd_with_letters_over_sd_without": on / off,
         }
         return self.fidelity(plain.image) | {
             key: round(float(one), 2) for key, one in figures.items()
@@ -131,5 +129,7 @@ def ssim(image: Pixels, reference: Pixels) -> float:
 
 def _letters(rows: int, columns: int) -> Pixels:
     canvas, font = Image.new("L", (columns, rows)), ImageFont.load_default(rows // 8)
-    ImageDraw.Draw(canvas).text((columns // 2, rows // 2), "MRI", 255, font, anchor="mm")
+    draw = ImageDraw.Draw(canvas)
+    draw.fontmode = "1"
+    draw.text((columns // 2, rows * 2 // 3), "MRI", 255, font, anchor="mm")
     return np.asarray(canvas, np.float32) / np.float32(255)

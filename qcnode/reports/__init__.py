@@ -10,11 +10,12 @@ from qcnode.domain.report import Report
 from qcnode.domain.series import Reference, Series
 from qcnode.domain.vocabulary import ObjectKind, Verdict
 from qcnode.reports.envelope import Edition
+from qcnode.reports.key_object import quality_issue
 from qcnode.reports.maps import map_object
 from qcnode.reports.structured import structured_report
 from qcnode.reports.summary import summary_capture
 from qcnode.reports.thumbnails import thumbnails
-from qcnode.settings import SummaryImage
+from qcnode.settings.analysis import SummaryImage
 
 _KINDS = {
     uid.Comprehensive3DSRStorage: ObjectKind.REPORT,
@@ -47,6 +48,8 @@ def write_documents(
         illustrated = replace(report, figures=report.figures or thumbnails(report, series))
         datasets.append(summary_capture(illustrated, edition))
     datasets += [map_object(one, report, edition) for one in report.maps]
+    if report.review and report.review.faulty and report.review.key_object:
+        datasets.append(quality_issue(report, report.review, edition))
     return [encoded(dataset) for dataset in datasets]
 
 

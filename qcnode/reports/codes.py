@@ -24,6 +24,7 @@ MRI = Code("25056-3", "LN", "MRI unspecified body region")
 PROCESSING_EQUIPMENT = Code("109102", "DCM", "Processing Equipment")
 QUALITY_ASSESSMENT = Code("111050", "DCM", "Quality Assessment")
 QUALITY_FINDING = Code("111052", "DCM", "Quality Finding")
+QUALITY_ISSUE = Code("113010", "DCM", "Quality Issue")
 COMMENT = Code("121106", "DCM", "Comment")
 SEVERITY = Code("246112005", "SCT", "Severity")
 STANDARD_DEVIATION = Code("386136009", "SCT", "Standard Deviation")
@@ -39,6 +40,12 @@ SIDES = {"left": Code("7771000", "SCT", "Left"), "right": Code("24028007", "SCT"
 NEURAL_NETWORK = Code("123110", "DCM", "Artificial Intelligence")
 
 REPORT = _ours("report", "Quality control of all series in this report")
+REVIEW = _ours("review", "Review by a person")
+FAULT_CONFIRMED = _ours("confirmed", "Fault confirmed")
+CORRECTED = {
+    head: _ours(f"{head}_review", f"{head.capitalize()} by the reviewer")
+    for head in ("anatomy", "contrast")
+}
 STACK = _ours("stack", "Image stack")
 LOWER_LIMIT = _ours("lower_95", "Lower limit of the 95% interval")
 UPPER_LIMIT = _ours("upper_95", "Upper limit of the 95% interval")

@@ -127,7 +127,7 @@ def item(**values: Any) -> Dataset:
 
 def _character_set(report: Report) -> str:
     """Older archives know only Latin-1, so UTF-8 is kept for text that needs it."""
-    text = repr((report.subject, report.series))
+    text = repr((report.subject, report.series, report.review))
     return "ISO_IR 100" if max(text) <= "\xff" else "ISO_IR 192"
 
 

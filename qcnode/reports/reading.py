@@ -15,6 +15,10 @@ def outline(report: Dataset) -> Iterator[str]:
         numbers = group.get_measurements()
         if group.finding_type == codes.REPORT:
             yield f"{values[codes.VERDICT.value].meaning}: {group.tracking_identifier}"
+        elif group.finding_type == codes.REVIEW:
+            confirmed = values[codes.FAULT_CONFIRMED.value] == codes.YES
+            said = "fault confirmed" if confirmed else "no fault"
+            yield f"Review: {said}. {values.get(codes.COMMENT.value, '')}".strip()
         elif group.finding_type and codes.SEVERITY.value in values:
             yield f"{group.finding_type.meaning}. {values[codes.COMMENT.value]}"
         elif codes.WITHHELD_BECAUSE.value in values:

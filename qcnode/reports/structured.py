@@ -10,12 +10,21 @@ from pydicom.sr.coding import Code
 
 from qcnode import __version__
 from qcnode.domain.identity import PRODUCT, derived_uid
-from qcnode.domain.report import Report
+from qcnode.domain.report import Report, Review
 from qcnode.domain.results import Measurement, ModelVersion, SeriesResult
 from qcnode.domain.series import Reference
 from qcnode.domain.vocabulary import Verdict
 from qcnode.reports import codes
-from qcnode.reports.envelope import Edition, Shelf, address, cite, identity, printable, stand_in
+from qcnode.reports.envelope import (
+    Edition,
+    Shelf,
+    address,
+    cite,
+    identity,
+    item,
+    printable,
+    stand_in,
+)
 
 SHELF = Shelf("qcnode QC report", 9901)
 _CAVEAT = "Automatic quality control by a research tool. Not for diagnosis."
@@ -55,6 +64,16 @@ def structured_report(report: Report, edition: Edition) -> Dataset:
     # The other groups join only now, as the constructor would copy and parse each of them twice.
     document.ContentSequence[-1].ContentSequence.extend(group[0] for group in groups[1:])
     address(document, report.subject, edition)
+    if review := report.review:
+        document.VerificationFlag, document.PreliminaryFlag = "VERIFIED", "FINAL"
+        document.VerifyingObserverSequence = [
+            item(
+                VerifyingObserverName=review.reviewer + "^" * ("^" not in review.reviewer),
+                VerifyingObserverIdentificationCodeSequence=[],
+                VerifyingOrganization=review.organization,
+                VerificationDateTime=f"{review.at:%Y%m%d%H%M%S%z}",
+            )
+        ]
     study_uid = report.subject.study_uid
     document.CurrentRequestedProcedureEvidenceSequence = cite(study_uid, report.images)
     if edition.supersedes:
@@ -77,6 +96,8 @@ class _Groups:
             evaluations=_verdict(report.verdict),
             texts={codes.COMMENT: f"Revision {self._edition.revision}. {_CAVEAT}"},
         )
+        if report.review:
+            yield self._review(report.review)
         for series in report.series:
             yield from self._findings(series)
         for measurement in report.measurements:
@@ -90,6 +111,17 @@ class _Groups:
             )
         for series in report.series:
             yield from self._stacks(series)
+
+    def _review(self, review: Review) -> Group:
+        evaluations = {codes.FAULT_CONFIRMED: codes.YES if review.faulty else codes.NO}
+        for head, label in (("anatomy", review.anatomy), ("contrast", review.contrast)):
+            if label:
+                evaluations[codes.CORRECTED[head]] = codes.LABELS[label]
+        series = next(one for one in self._report.series if one.series_uid == review.series_uid)
+        texts = {codes.COMMENT: review.comment} if review.comment else {}
+        return self._group(
+            "Review", codes.REVIEW, evaluations=evaluations, texts=texts, series=series
+        )
 
     def _findings(self, series: SeriesResult) -> Iterator[Group]:
         for finding in series.findings:

@@ -1,6 +1,7 @@
 """A report as one picture: the verdict first, then why, then the numbers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import highdicom as hd
 import numpy as np
@@ -8,8 +9,8 @@ from PIL.Image import Image
 from pydicom import Dataset
 
 from qcnode import __version__
-from qcnode.domain.report import Report
-from qcnode.domain.results import Fault, Figure, Finding, SeriesResult, StackResult
+from qcnode.domain.report import Report, Review
+from qcnode.domain.results import Figure, Finding, SeriesResult, StackResult
 from qcnode.domain.vocabulary import UNKNOWN, Severity, Verdict
 from qcnode.reports.envelope import Edition, Shelf, address, identity, printable
 from qcnode.reports.page import BACKGROUND, MUTED, PANEL, TEXT, Box, Page, can_show
@@ -54,9 +55,12 @@ def draw_summary(report: Report, edition: Edition) -> Image:
 
     findings = sorted(
         ((series, finding) for series in report.series for finding in series.findings),
-        key=lambda pair: _rank(pair[1]),
+        key=lambda pair: -pair[1].gravity,
     )
-    y = _findings(page, findings, _TOP, int(_BOTTOM - tables), name_series=len(report.series) > 1)
+    y = _review(page, report.review) if report.review else _TOP
+    if report.review and not report.review.faulty:
+        findings = [(series, replace(one, severity=Severity.INFO)) for series, one in findings]
+    y = _findings(page, findings, y, int(_BOTTOM - tables), name_series=len(report.series) > 1)
     if rows:
         y = _measurements(page, report, y)
     if single:
@@ -66,9 +70,16 @@ def draw_summary(report: Report, edition: Edition) -> Image:
     return page.image
 
 
-def _rank(finding: Finding) -> tuple[int, bool]:
-    """The worst first, and a swap before the mismatches that it causes."""
-    return -list(Severity).index(finding.severity), finding.code is not Fault.FAT_WATER_SWAP
+def _review(page: Page, review: Review) -> int:
+    said = "Fault confirmed" if review.faulty else "Reviewed: no fault"
+    page.line(_MARGIN, _TOP + 24, said, 24, _AMBER if review.faulty else _GREEN, bold=True)
+    labels = " ".join(filter(None, [review.anatomy, review.contrast]))
+    # The comment stays in the SR: free text could name the patient.
+    remarks = [f"It shows: {labels}."] * bool(labels) + ["See the report for a comment."] * bool(
+        review.comment
+    )
+    page.line(_MARGIN, _TOP + 54, " ".join(remarks), 19, width=_COLUMN)
+    return _TOP + 48 + 28 * bool(remarks)
 
 
 def _banner(page: Page, report: Report) -> None:
@@ -227,7 +238,10 @@ def _figures(page: Page, figures: Sequence[Figure], box: Box) -> None:
 def _footer(page: Page, report: Report, edition: Edition) -> None:
     page.fill((0, _BOTTOM + 18, _WIDTH, _HEIGHT), PANEL)
     used = page.line(_MARGIN, _BOTTOM + 48, "NOT FOR DIAGNOSIS", 20, bold=True)
-    state = f"Revision {edition.revision}, preliminary and unverified."
+    standing = (
+        f"verified by {report.review.reviewer}" if report.review else "preliminary and unverified"
+    )
+    state = f"Revision {edition.revision}, {standing}."
     if sources := dict.fromkeys(one.calibrated_on for one in report.measurements):
         state += f" Intervals calibrated on {' and '.join(sources)}."
     page.line(_MARGIN + used + 18, _BOTTOM + 48, state, 18, width=_WIDTH - 2 * _MARGIN - used - 18)

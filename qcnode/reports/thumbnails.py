@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from qcnode.domain.errors import UnreadableError
@@ -31,12 +32,21 @@ def thumbnails(report: Report, series: Sequence[Series]) -> tuple[Figure, ...]:
     return tuple(figures.values())
 
 
+def middle_slice(stack: Stack, size_px: int) -> NDArray[np.uint8] | None:
+    with suppress(UnreadableError):
+        return _picture(stack, stack.geometry.shape[2] // 2, size_px)
+    return None
+
+
 def _thumbnail(stack: Stack, index: int) -> Figure:
-    geometry, pixels = stack.geometry, stack.typical_volume.slices[index]()
-    low, high = np.percentile(pixels, [0.5, 99.5])
+    caption = f"{stack.geometry.plane.capitalize()}, slice {index + 1} of {stack.geometry.shape[2]}"
+    return Figure(caption=caption, pixels=_picture(stack, index, 640)[..., None].repeat(3, axis=2))
+
+
+def _picture(stack: Stack, index: int, size_px: int) -> NDArray[np.uint8]:
+    pixels = stack.typical_volume.slices[index]()
+    low, high = np.percentile(pixels[::2, ::2], [0.5, 99.5])
     grey = np.clip(255 * (pixels - low) / max(high - low, 1e-6), 0, 255).astype(np.uint8)
-    extent = np.multiply(grey.shape, geometry.spacing_mm[:2])
-    rows, columns = np.maximum(1, extent * 640 / extent.max()).astype(int)
-    picture = Image.fromarray(grey).resize((columns, rows), Image.Resampling.BICUBIC).convert("RGB")
-    caption = f"{geometry.plane.capitalize()}, slice {index + 1} of {geometry.shape[2]}"
-    return Figure(caption=caption, pixels=np.asarray(picture))
+    extent = np.multiply(grey.shape, stack.geometry.spacing_mm[:2])
+    rows, columns = np.maximum(1, extent * size_px / extent.max()).astype(int)
+    return np.asarray(Image.fromarray(grey).resize((columns, rows), Image.Resampling.BICUBIC))

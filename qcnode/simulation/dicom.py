@@ -37,7 +37,9 @@ def write_study(
 ) -> list[Path]:
     """One series for each stack, except that Philips puts a station's channels into one."""
     folder.mkdir(parents=True, exist_ok=True)
-    voxels = [np.maximum(np.concatenate([one.load() for one in stack.volumes]), 0) for stack in stacks]
+    voxels = [
+        np.maximum(np.concatenate([one.load() for one in stack.volumes]), 0) for stack in stacks
+    ]
     common_scale = _BRIGHTEST / max(float(one.max()) for one in voxels)
     numbers: dict[object, int] = {}
     paths: list[Path] = []

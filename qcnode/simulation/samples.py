@@ -15,15 +15,15 @@ from pydicom.data import get_testdata_file
 
 from qcnode.domain.asl import Examination
 from qcnode.domain.grid import Grid
-from qcnode.domain.labelling import Labelling, Role, Scheme
-from qcnode.settings import AslProtocol
-from qcnode.simulation.asl import label_pairs, scan_kidneys
-from qcnode.simulation.kidneys import Abdomen, Section
 from qcnode.domain.identity import derived_uid
+from qcnode.domain.labelling import Labelling, Role, Scheme
 from qcnode.domain.series import Subject
 from qcnode.domain.stack import Acquisition, Geometry, Stack, Volume
 from qcnode.domain.vocabulary import Quantity
+from qcnode.settings.analysis import AslProtocol
+from qcnode.simulation.asl import label_pairs, scan_kidneys
 from qcnode.simulation.dicom import Vendor, write_study
+from qcnode.simulation.kidneys import Abdomen, Section
 from qcnode.simulation.scanner import WATER_FAT, Protocol, scan
 from qcnode.simulation.shapes import draw_body, with_arms
 from qcnode.simulation.signal import emit
@@ -36,7 +36,9 @@ T1_BRAIN = Acquisition(
     echo_ms=12,
 )
 T2_BRAIN = replace(T1_BRAIN, description="t2_tse_sag", repetition_ms=4500, echo_ms=100)
-PCASL = AslProtocol(match="kidney_pcasl", scheme=Scheme.PCASL, duration_s=1.5, delay_s=1.5, suppression_pulses=2)
+PCASL = AslProtocol(
+    match="kidney_pcasl", scheme=Scheme.PCASL, duration_s=1.5, delay_s=1.5, suppression_pulses=2
+)
 _FLOW_PER_SIGNAL = 9253  # under that protocol at 3 T
 
 
@@ -96,7 +98,9 @@ def kidneys(
     affine = np.array([[0, 0, 3.0, -166], [5, 0, 0, -10], [0, -3, 0, 118], [0, 0, 0, 1]])
     section = Section(Abdomen.of(draw_body(rng)), rng, sides=sides)
     seen = scan_kidneys(section, Grid(affine, (5, 80, 112)), rng, t1_breath_mm=4)
-    images, signal = label_pairs(seen, rng, signal=0.03, pairs=12, breathing_mm=breathing_mm, snr=snr)
+    images, signal = label_pairs(
+        seen, rng, signal=0.03, pairs=12, breathing_mm=breathing_mm, snr=snr
+    )
     examination = Examination(
         m0=seen.m0,
         t1_ms=seen.t1_ms,
@@ -118,7 +122,9 @@ def kidney_stacks(examination: Examination) -> list[Stack]:
     return [
         Stack(
             series_uid=name,
-            acquisition=Acquisition(description=name, body_part="KIDNEY", field_t=3, repetition_ms=6000),
+            acquisition=Acquisition(
+                description=name, body_part="KIDNEY", field_t=3, repetition_ms=6000
+            ),
             geometry=image.grid.geometry,
             volumes=tuple(
                 Volume(slices=tuple(partial(np.multiply, one, scale) for one in volume))

@@ -1,6 +1,9 @@
-"""Writing files so that they survive a power cut."""
+"""Writing files so that they survive a power cut, and locking them."""
 
+import fcntl
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 sync_data = getattr(os, "fdatasync", os.fsync)  # macOS has only the latter
@@ -32,3 +35,12 @@ def write_file(path: Path, content: bytes) -> None:
         sync_data(file.fileno())
     unfinished.replace(path)
     sync_folder(path.parent)
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Without `wait`, raises BlockingIOError if another holds it."""
+    make_folder(path.parent)
+    with path.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        yield

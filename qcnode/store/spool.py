@@ -5,17 +5,20 @@ then a complete DICOM file. Its header is written last, so a reader sees a whole
 A segment has one writer, which holds a lock on it, and is never written to again once that is gone.
 """
 
+import errno
 import fcntl
 import os
+import shutil
 import struct
 import threading
 import time
 import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from qcnode.domain.location import Location
 from qcnode.store.files import make_folder, sync_data, sync_folder
@@ -129,14 +132,64 @@ class Draft:
 
 
 class Spool:
-    def __init__(self, data_dir: Path, now: Callable[[], float] = time.time) -> None:
-        self.now = now
+    def __init__(
+        self, data_dir: Path, now: Callable[[], float] = time.time, *, reserve_gb: float = 0
+    ) -> None:
+        self.now, self._reserve_bytes = now, reserve_gb * 1e9
         self.folder = data_dir / "spool"
         self._idle: list[_Segment] = []
         self._lock = threading.Lock()
 
     def draft(self, caller: str, instance_uid: str) -> Draft:
-        return Draft(self, caller, instance_uid)
+        """The reserve leaves the database and the reports room to go on."""
+        draft = Draft(self, caller, instance_uid)
+        if self.free_bytes < self._reserve_bytes:
+            draft.discard()
+            raise OSError(errno.ENOSPC, "free space is below storage.refuse_below_gb")
+        return draft
+
+    def put(self, caller: str, instance_uid: str, source: IO[bytes]) -> None:
+        draft = self.draft(caller, instance_uid)
+        try:
+            while chunk := source.read(_CHUNK_BYTES):
+                draft.write(chunk)
+            draft.commit()
+        finally:
+            draft.discard()
+
+    @property
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.folder.parent).free
+
+    def extract(self, segment: str, stretches: Sequence[tuple[int, int]]) -> tuple[str, list[int]]:
+        """Copy some records, each given by its content's offset and length, to a new file.
+
+        Gives its name and their new offsets. It is no `.log`, so it is never indexed again.
+        """
+        path, offsets = self.folder / f"{segment[:15]}-{uuid.uuid4().hex[:12]}.kept", []
+        try:
+            with path.open("xb") as target:
+                for offset, length in stretches:
+                    offsets.append(target.tell() + _HEADER_BYTES)
+                    whole = Location(
+                        self.folder / segment, offset - _HEADER_BYTES, length + _HEADER_BYTES
+                    )
+                    with whole.open() as source:
+                        shutil.copyfileobj(source, target)
+                target.flush()
+                sync_data(target.fileno())
+        except OSError:
+            path.unlink(missing_ok=True)
+            raise
+        sync_folder(self.folder)
+        return path.name, offsets
+
+    def close_full(self) -> None:
+        """So that a quiet node's last segment can be freed too."""
+        with self._lock:
+            for segment in [one for one in self._idle if one.is_full]:
+                self._idle.remove(segment)
+                os.close(segment.file)
 
     def close(self) -> None:
         with self._lock:
@@ -172,8 +225,8 @@ class Spool:
                     return
                 yield Record(
                     location=Location(path, start - length, length),
-                    instance_uid=uid.rstrip(b"\0").decode("ascii"),
-                    caller=caller.rstrip(b"\0").decode("ascii"),
+                    instance_uid=uid.rstrip(b"\0").decode("latin-1"),
+                    caller=caller.rstrip(b"\0").decode("latin-1"),
                     received_at=received_at,
                     checksum=checksum,
                 )

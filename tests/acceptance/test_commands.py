@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pydicom
 import pytest
+import requests
 
 from qcnode.reports.reading import outline
 from qcnode.simulation.samples import T2_BRAIN, head
 from tests.support.images import edit, write_head
 from tests.support.node import Node
-from tests.support.tools import QCNODE, run
+from tests.support.tools import QCNODE, ROOT, run
 
-ROOT = Path(__file__).parents[2]
 
 
 def test_check_prints_the_documented_json(tmp_path):
@@ -85,8 +85,8 @@ def test_the_demo_shows_each_fault(tmp_path):
         "Skipped",
     ):
         assert expected in done.stdout
-    assert done.stdout.count("Passed") == 2
-    assert len(list(tmp_path.glob("*.png"))) == 6
+    assert done.stdout.count("Passed") == 3
+    assert len(list(tmp_path.glob("*.png"))) == 7
 
 
 def test_the_wheel_works_outside_the_checkout_without_torch(tmp_path):
@@ -95,7 +95,7 @@ def test_the_wheel_works_outside_the_checkout_without_torch(tmp_path):
     site = tmp_path / "site"
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
-    for extra in ("torch", "onnx", "nibabel"):
+    for extra in ("torch", "onnx", "h5py"):
         (site / f"{extra}.py").write_text("raise ImportError")
     # Without `site`, no .pth file leads back to the checkout.
     path = os.pathsep.join([str(site), sysconfig.get_path("purelib")])
@@ -105,3 +105,5 @@ def test_the_wheel_works_outside_the_checkout_without_torch(tmp_path):
     with Node(tmp_path / "node", command=command) as node:
         node.send(paths)
         assert node.settle().series == {"passed": 1}
+        assert "Set-up token" in requests.get(f"http://127.0.0.1:{node.web_port}", timeout=60).text
+    assert run(*command, "audit", "--config", node.config, cwd=tmp_path).returncode == 0

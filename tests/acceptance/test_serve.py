@@ -23,13 +23,8 @@ def answers(node):
 def test_an_administrators_first_steps(tmp_path):
     write_head(tmp_path / "images")
     with Node(tmp_path) as node:
-
-        def qcnode(*arguments):
-            return run(*QCNODE, *arguments, "--config", node.config)
-
-        assert f"only kept in {node.data / 'results'}" in eventually(
-            lambda: "kept" in node.log.read_text() and node.log.read_text()
-        )
+        qcnode = node.qcnode
+        assert f"only kept in {node.data / 'results'}" in node.log.read_text()
         assert qcnode("echo").returncode == 0
         assert "stored 5 of 5" in qcnode("send", tmp_path / "images").stdout
         assert json.loads(qcnode("status", "--json").stdout)["instances"] == 5
@@ -66,7 +61,7 @@ def test_dead_children_are_replaced_and_none_outlives_the_node(tmp_path, archive
         first = node.children()
         for pid in first:
             os.kill(pid, signal.SIGKILL)
-        eventually(lambda: node.log.read_text().count("has died") == 2 and answers(node))
+        eventually(lambda: node.log.read_text().count("has died") == 3 and answers(node))
         node.send(write_head(tmp_path / "images"))
         node.settle()
         assert len(archive.objects) == 1

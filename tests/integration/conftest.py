@@ -1,77 +1,26 @@
-import pydicom
 import pytest
-from sqlalchemy import select
 
-from qcnode.pipeline import delivery, schedule
-from qcnode.pipeline.context import Context
-from qcnode.pipeline.indexing import Indexer
-from qcnode.pipeline.workflows import run_step
-from qcnode.settings import Settings
-from qcnode.store.status import read_status
-from qcnode.store.tables import ObjectRow, ReportRow
-
-
-class Pipeline:
-    """The worker's steps, run by hand against a clock that moves only when told to."""
-
-    def __init__(self, folder, **settings):
-        self.time = 1_800_000_000.0
-        self.context = Context.open(Settings(data_dir=folder, **settings), lambda: self.time)
-        self.restart(after_crash=False)
-
-    def restart(self, *, after_crash):
-        self.indexer = Indexer(self.context)
-        schedule.resume(self.context, after_crash=after_crash)
-
-    def receive(self, paths):
-        for path in paths:
-            uid = pydicom.filereader.read_file_meta_info(path).MediaStorageSOPInstanceUID
-            self.receive_bytes(path.read_bytes(), uid)
-
-    def receive_bytes(self, content, uid):
-        draft = self.context.spool.draft("MR1", uid)
-        draft.write(content)
-        draft.commit()
-
-    def due(self):
-        while (horizon := self.indexer.catch_up()) < self.time:
-            pass
-        return schedule.due_jobs(self.context, horizon)
-
-    def wait(self, seconds):
-        self.time += seconds
-        while jobs := self.due():
-            for job in jobs:
-                run_step(self.context, job)
-        for name in schedule.due_destinations(self.context):
-            delivery.deliver(self.context, name)
-
-    def status(self):
-        return read_status(self.context.settings.data_dir)
-
-    def objects(self, modality="SR"):
-        with self.context.database.read() as session:
-            rows = session.scalars(
-                select(ObjectRow)
-                .filter_by(modality=modality)
-                .join(ReportRow)
-                .order_by(ReportRow.id)
-            )
-            return [pydicom.dcmread(self.context.settings.results_dir / row.path) for row in rows]
+from tests.support.pipeline import Pipeline
 
 
 @pytest.fixture
-def make_pipeline(tmp_path):
+def database(request):
+    """The settings for it. Modules marked `on_both_databases` get each in turn."""
+    on_server = getattr(request, "param", "sqlite") == "postgresql"
+    return {"url": request.getfixturevalue("postgres").new_database()} if on_server else {}
+
+
+@pytest.fixture
+def make_pipeline(tmp_path, database):
     made = []
 
-    def make(**settings):
-        made.append(Pipeline(tmp_path / "data", **settings))
+    def make(folder="data", **settings):
+        made.append(Pipeline(tmp_path / folder, **{"database": database} | settings))
         return made[-1]
 
     yield make
     for one in made:
-        one.context.spool.close()
-        one.context.database.close()
+        one.context.close()
 
 
 @pytest.fixture

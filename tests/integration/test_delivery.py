@@ -4,6 +4,9 @@ from pydicom import uid
 from qcnode.app.archive import Archive
 from qcnode.simulation.samples import T2_BRAIN, head
 from tests.support.images import write_head
+from tests.support.postgres import on_both_databases
+
+pytestmark = on_both_databases
 
 
 class Scripted(Archive):

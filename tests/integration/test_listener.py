@@ -13,7 +13,7 @@ from qcnode.app.archive import free_port
 from qcnode.domain.errors import PeerError, QcnodeError
 from qcnode.network.listener import MAX_ASSOCIATIONS, Listener
 from qcnode.network.sender import Parcel, echo, send
-from qcnode.settings import Caller, Destination, Dicom
+from qcnode.settings.peers import Caller, Destination, Dicom
 from qcnode.store.spool import Spool
 from tests.support.images import edit, uids, write_head
 from tests.support.tools import run, tool

@@ -4,13 +4,15 @@ from alembic.migration import MigrationContext
 from sqlalchemy import select, text
 
 from qcnode.domain.errors import QcnodeError
+from qcnode.settings import Settings
 from qcnode.store.database import Database
 from qcnode.store.tables import NodeRow, Row
 
 
-@pytest.fixture
-def database(tmp_path):
-    database = Database(tmp_path / "100% new?")
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(tmp_path, request):
+    url = request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
+    database = Database.of(Settings(data_dir=tmp_path / "100% new?", database={"url": url}))
     database.migrate()
     yield database
     database.close()

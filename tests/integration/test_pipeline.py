@@ -8,6 +8,9 @@ from qcnode.pipeline.workflows import run_step
 from qcnode.reports.reading import outline
 from qcnode.simulation.samples import T2_BRAIN, head
 from tests.support.images import edit, evidence, superseded, uids, write_head
+from tests.support.postgres import on_both_databases
+
+pytestmark = on_both_databases
 
 
 def text(report):
@@ -24,7 +27,7 @@ def test_a_series_is_complete_after_silence(pipeline, tmp_path):
     (report,) = pipeline.objects()
     assert evidence(report) == uids(paths)
     assert pipeline.status().series == {"passed": 1}
-    assert not pipeline.objects("OT")
+    assert not pipeline.objects("summary")
 
 
 def test_a_gap_is_waited_for(pipeline, tmp_path):
@@ -47,7 +50,7 @@ def test_a_late_image_supersedes_the_report_and_its_picture(pipeline, tmp_path):
     assert "Passed" in text(second)
     assert superseded(second) == {first.SOPInstanceUID}
     assert (second.SeriesInstanceUID, second.InstanceNumber) == (first.SeriesInstanceUID, 2)
-    assert [one.ImageComments[:6] for one in pipeline.objects("OT")] == ["Flagge", "Passed"]
+    assert [one.ImageComments[:6] for one in pipeline.objects("summary")] == ["Flagge", "Passed"]
 
 
 def test_an_image_that_arrives_during_the_analysis_voids_it(pipeline, tmp_path, monkeypatch):
@@ -170,4 +173,4 @@ def test_summary_images_follow_the_setting(make_pipeline, tmp_path, setting, pic
     pipeline = make_pipeline(reports={"summary_image": setting})
     pipeline.receive(write_head(tmp_path / "a") + write_head(tmp_path / "b", head(T2_BRAIN), "b"))
     pipeline.wait(5)
-    assert (len(pipeline.objects()), len(pipeline.objects("OT"))) == (2, pictures)
+    assert (len(pipeline.objects()), len(pipeline.objects("summary"))) == (2, pictures)

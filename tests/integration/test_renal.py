@@ -26,7 +26,7 @@ from qcnode.imaging.bids import read_examination
 from qcnode.imaging.tags import Tags
 from qcnode.reports import write_documents
 from qcnode.reports.envelope import Edition, item
-from qcnode.settings import Renal
+from qcnode.settings.analysis import Renal
 from qcnode.simulation.dicom import write_study
 from qcnode.simulation.samples import PCASL, T1_BRAIN, head, kidney_stacks, kidneys, made_up
 from tests.support import validators
@@ -49,9 +49,14 @@ def measure(models):
 def conclude(site, tmp_path):
     def conclude(stacks, *protocols):
         write_study(stacks, made_up("renal"), tmp_path / "study")
-        here, series = replace(site, renal=Renal(protocols=protocols)), read_series(tmp_path / "study")
+        here, series = (
+            replace(site, renal=Renal(protocols=protocols)),
+            read_series(tmp_path / "study"),
+        )
         assert all(analyses.is_joint(one, here) for one in series)
-        return analyses.conclude(series, [analyses.analyse_series(one, here) for one in series], here)
+        return analyses.conclude(
+            series, [analyses.analyse_series(one, here) for one in series], here
+        )
 
     return conclude
 
@@ -77,7 +82,11 @@ def test_the_buxton_model_matches_the_reference_and_is_inverted(real_data):
             efficiency=float(row["label_efficiency"]),
             transit_s=float(row["transit_time_s"]),
         )
-        kinetics = Kinetics(labelling=labelling, blood_t1_s=float(row["t1_blood_s"]), tissue_t1_s=float(row["t1_tissue_s"]))
+        kinetics = Kinetics(
+            labelling=labelling,
+            blood_t1_s=float(row["t1_blood_s"]),
+            tissue_t1_s=float(row["t1_tissue_s"]),
+        )
         later_s = float(row["time_since_label_start_s"]) - 5 - duration * continuous
         flow, signal = float(row["rbf_ml_100g_min"]), float(row["delta_m_over_m0"])
         assert kinetics.signal(flow, later_s) == pytest.approx(signal, rel=1e-7)
@@ -88,8 +97,20 @@ def test_the_buxton_model_matches_the_reference_and_is_inverted(real_data):
     ("labelling", "flow"),
     [
         ({"scheme": Scheme.PCASL, "duration_s": 1.5, "delay_s": 1.5}, 240.07),
-        ({"scheme": Scheme.PCASL, "duration_s": 1.5, "delay_s": 1.5, "suppression_pulses": 2}, 277.57),
-        ({"scheme": Scheme.PCASL, "duration_s": 1.5, "delay_s": 1.5, "suppression_pulses": 2, "efficiency": 0.735165}, 277.57),
+        (
+            {"scheme": Scheme.PCASL, "duration_s": 1.5, "delay_s": 1.5, "suppression_pulses": 2},
+            277.57,
+        ),
+        (
+            {
+                "scheme": Scheme.PCASL,
+                "duration_s": 1.5,
+                "delay_s": 1.5,
+                "suppression_pulses": 2,
+                "efficiency": 0.735165,
+            },
+            277.57,
+        ),
         ({"scheme": Scheme.FAIR, "duration_s": 1.2, "delay_s": 2}, 238.78),
     ],
 )
@@ -102,7 +123,9 @@ def test_registration_finds_a_fraction_of_a_pixel(drawn):
     image, moves = drawn[0].m0.voxels, np.array([[0, 0], [2.4, -0.5], [-3.3, 0.7]])
     window = np.zeros_like(image)
     window[:, 20:60, 15:55] = 1
-    assert onto_each_other(shifted(image, moves), window, np.array([3, 3])) == pytest.approx(-moves, abs=0.12)
+    assert onto_each_other(shifted(image, moves), window, np.array([3, 3])) == pytest.approx(
+        -moves, abs=0.12
+    )
 
 
 def test_both_kidneys_are_measured_despite_breathing(measure, drawn):
@@ -127,7 +150,9 @@ def test_a_spoilt_pair_is_left_out(measure, drawn):
     assert flows(measure(spoilt)) == pytest.approx(flows(measure(drawn[0])), rel=0.02)
 
 
-@pytest.mark.parametrize(("change", "fault"), [({"snr": 0.5}, Fault.LOW_SNR), ({"breathing_mm": 22}, Fault.MOTION)])
+@pytest.mark.parametrize(
+    ("change", "fault"), [({"snr": 0.5}, Fault.LOW_SNR), ({"breathing_mm": 22}, Fault.MOTION)]
+)
 def test_bad_data_is_flagged(measure, change, fault):
     found = measure(kidneys(**change)[0])
     assert fault in faults(found)
@@ -167,13 +192,17 @@ def test_a_sidecar_that_does_not_fix_the_timing_is_refused(drawn, tmp_path, chan
 
 def test_a_context_saved_on_windows_reads_the_same(drawn, tmp_path):
     paths = write_bids(tmp_path, drawn[0].m0, drawn[0].t1_ms, drawn[0].images)
-    (tmp_path / "sub_aslcontext.tsv").write_text("\ufeffVolume_Type\r\n" + "Control\r\nLABEL\r\n\r\n" * 12)
+    (tmp_path / "sub_aslcontext.tsv").write_text(
+        "\ufeffVolume_Type\r\n" + "Control\r\nLABEL\r\n\r\n" * 12
+    )
     assert read_examination(*paths).roles == drawn[0].roles
 
 
 def test_without_timing_a_finding_says_what_to_set(conclude, drawn):
     report = conclude(kidney_stacks(drawn[0]))
-    (finding,) = [one for series in report.series for one in series.findings if one.severity != "info"]
+    (finding,) = [
+        one for series in report.series for one in series.findings if one.severity != "info"
+    ]
     assert (finding.code, report.measurements) == (Fault.UNKNOWN_TIMING, ())
     assert 'match = "kidney_pcasl"' in finding.message
 
@@ -192,8 +221,14 @@ def test_a_dicom_study_gets_valid_objects_that_agree(conclude, drawn, tmp_path):
     assert validators.pixelmed(tmp_path / "report") == validators.dsrdump(tmp_path / "report") == []
 
     flow = hd.imread(io.BytesIO(documents["map"].content)).get_volume()
-    labels = hd.seg.segread(tmp_path / "segmentation").get_volume(combine_segments=True).match_geometry(flow)
-    assert [flow.array[labels.array == one].mean() for one in (1, 2)] == pytest.approx(flows(report), rel=0.01)
+    labels = (
+        hd.seg.segread(tmp_path / "segmentation")
+        .get_volume(combine_segments=True)
+        .match_geometry(flow)
+    )
+    assert [flow.array[labels.array == one].mean() for one in (1, 2)] == pytest.approx(
+        flows(report), rel=0.01
+    )
     assert labels.map_indices_to_reference(np.argwhere(labels.array == 1))[:, 0].min() > 0
 
 
@@ -221,8 +256,13 @@ def test_roles(description, values, role):
 
 def test_timing_is_trusted_only_when_the_standard_gives_all_of_it():
     header = Dataset()
-    header.SOPClassUID, header.ArterialSpinLabelingContrast = uid.EnhancedMRImageStorage, "PSEUDOCONTINUOUS"
+    header.SOPClassUID, header.ArterialSpinLabelingContrast = (
+        uid.EnhancedMRImageStorage,
+        "PSEUDOCONTINUOUS",
+    )
     header.ASLSlabSequence = [item(ASLPulseTrainDuration=1800)]
     assert read_labelling(Tags.of(header)) is None
     header.InversionTimes = [1200.0]
-    assert read_labelling(Tags.of(header)) == Labelling(scheme=Scheme.PCASL, duration_s=1.8, delay_s=1.2)
+    assert read_labelling(Tags.of(header)) == Labelling(
+        scheme=Scheme.PCASL, duration_s=1.8, delay_s=1.2
+    )

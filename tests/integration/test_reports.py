@@ -91,6 +91,7 @@ def test_highdicom_reads_the_values_back(report_on):
         (2.865, "L"),
         (3.335, "L"),
         (200, "mm"),
+        (1.01, "L/m2"),
     ]
     assert {one.name.meaning: one.value.meaning for one in fat.get_qualitative_evaluations()}[
         "Flagged as uncertain"

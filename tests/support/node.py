@@ -9,9 +9,10 @@ from pathlib import Path
 from qcnode.app.archive import free_port
 from qcnode.domain.vocabulary import Verdict
 from qcnode.network.sender import Parcel, send
-from qcnode.settings import Destination
+from qcnode.settings.peers import Destination
+from qcnode.settings import load_settings
 from qcnode.store.status import read_status
-from tests.support.tools import QCNODE, eventually
+from tests.support.tools import QCNODE, eventually, run
 
 
 class Node:
@@ -24,15 +25,22 @@ class Node:
         quiet_seconds=1,
         study_seconds=4,
         command=QCNODE,
+        settings="",
+        verb="serve",
     ):
         folder.mkdir(parents=True, exist_ok=True)
         self.peer = Destination(ae_title="QCNODE", port=free_port())
         self.config, self.log, self.data = folder / "config.toml", folder / "log", folder / "data"
-        self._command = [*prefix, *command, "serve", "--config", self.config]
+        self.web_port, self._prefix = free_port(), prefix
+        self._ready = "kept in" if verb == "serve" else "working as"
+        self._command = [*prefix, *command, verb, "--config", self.config]
         text = f"""
             dicom.port = {self.peer.port}
-            series = {{ quiet_seconds = {quiet_seconds}, gap_seconds = {quiet_seconds + 1} }}
+            series.quiet_seconds = {quiet_seconds}
+            series.gap_seconds = {quiet_seconds + 1}
             study.quiet_seconds = {study_seconds}
+            web.port = {self.web_port}
+            {settings}
         """
         if destination:
             text += f'[[destinations]]\nae_title="{destination.ae_title}"\nport={destination.port}'
@@ -43,7 +51,7 @@ class Node:
             self.process = subprocess.Popen(
                 self._command, stderr=log, start_new_session=True, cwd=self.config.parent
             )
-        eventually(lambda: "listening" in self.log.read_text() or self.process.poll() is not None)
+        eventually(lambda: self._ready in self.log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
         return self
 
@@ -56,7 +64,7 @@ class Node:
         self.process.wait()
 
     def children(self):
-        """The worker and the listener, oldest first."""
+        """The worker, the web server and the listener, oldest first."""
         pid = self.process.pid
         pids = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
         return [one for one in pids if b"spawn_main" in Path(f"/proc/{one}/cmdline").read_bytes()]
@@ -65,8 +73,11 @@ class Node:
         receipts = list(send("SCANNER", self.peer, [Parcel.of_file(path) for path in paths]))
         assert all(receipt.stored for receipt in receipts)
 
+    def qcnode(self, *arguments, **options):
+        return run(*self._prefix, *QCNODE, *arguments, "--config", self.config, **options)
+
     def status(self):
-        return read_status(self.data)
+        return read_status(load_settings(self.config))
 
     def settle(self, seconds=120):
         def settled():

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 import pydicom
 
-from qcnode.settings import Destination
+from qcnode.settings.peers import Destination
 from tests.support.tools import eventually, run, tool, unavailable
 
 

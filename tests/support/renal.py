@@ -39,4 +39,8 @@ def ibeat(real_data):
     around = 900 + 1500 * ndimage.gaussian_filter(rng.standard_normal(cortex.shape), 1.5)
     t1 = 1376 * cortex + 1651 * medulla + around * (1 - cortex - medulla)
     t1 += rng.normal(0, 40, t1.shape)
-    return m0, Image(t1.astype(np.float32), m0.grid), read_nifti(folder / "simulated_pairs/ibeat_pcasl_asl.nii.gz")
+    return (
+        m0,
+        Image(t1.astype(np.float32), m0.grid),
+        read_nifti(folder / "simulated_pairs/ibeat_pcasl_asl.nii.gz"),
+    )

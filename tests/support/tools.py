@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parents[2]
 QCNODE = [sys.executable, "-m", "qcnode"]
 
 
@@ -29,9 +30,8 @@ def tool(name):
 
 def run(*command, **options):
     arguments = [str(part) for part in command]
-    return subprocess.run(
-        arguments, capture_output=True, text=True, errors="replace", timeout=600, **options
-    )
+    options = {"timeout": 600} | options
+    return subprocess.run(arguments, capture_output=True, text=True, errors="replace", **options)
 
 
 def eventually(condition, seconds=120):

@@ -8,7 +8,7 @@ from qcnode.analyses.quality.history import ENOUGH_HISTORY, outliers
 from qcnode.analyses.quality.measures import measure_quality
 from qcnode.analyses.site import Site
 from qcnode.domain.results import Fault, ImageQuality
-from qcnode.settings import Checks
+from qcnode.settings.analysis import Checks
 from qcnode.simulation import artefacts
 from qcnode.simulation.samples import head
 from tests.support.images import edit, read_series, write_head

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from qcnode.analyses.metadata.rules import load_rules
-from qcnode.domain.errors import ModelError
+from qcnode.domain.errors import QcnodeError
 from qcnode.simulation.samples import T1_BRAIN, head
 from tests.support.images import write_head
 from tests.support.tools import needs_torch
@@ -52,7 +52,7 @@ def test_a_manifest_as_people_save_it(read, text):
     ],
 )
 def test_a_mistake_is_named(read, text, cause):
-    with pytest.raises(ModelError, match=cause):
+    with pytest.raises(QcnodeError, match=cause):
         read(text)
 
 

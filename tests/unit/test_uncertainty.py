@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from qcnode.uncertainty.calibration import calibrate, fit_temperature, softmax
-from qcnode.uncertainty.ensemble import pool
+from qcnode.uncertainty.ensemble import Estimate, pool
+from qcnode.uncertainty.agreement import Comparison
 
 
 def test_pooling_gives_the_moments_of_the_mixture():
@@ -16,11 +17,12 @@ def test_calibration_finds_the_true_scale_and_flags_no_one_for_size():
     truths = rng.uniform(1, 15, 4000)
     sds = 0.02 * truths * rng.lognormal(0, 0.1, len(truths))
     values = truths + rng.normal(0, 3 * sds)
-    calibration = calibrate(values, sds, truths, people=4000)
+    held_out = Comparison(values, sds, truths)
+    calibration = calibrate(held_out, people=4000, on="")
     assert calibration.scale == pytest.approx(3, rel=0.05)
-    assert not calibration.is_unusual(15, 3 * 0.02 * 15)
-    assert calibration.is_unusual(2, 3 * 0.02 * 15)
-    assert calibrate(values, sds, truths, people=4).scale == pytest.approx(
+    assert not calibration.is_unusual(Estimate(15, 0.3**2, 0))
+    assert calibration.is_unusual(Estimate(2, 0.3**2, 0))
+    assert calibrate(held_out, people=4, on="").scale == pytest.approx(
         3 * 2.776 / 1.96, rel=0.05
     )
 
@@ -30,3 +32,12 @@ def test_temperature_undoes_overconfidence():
     logits = rng.normal(0, 2, (3000, 4))
     labels = [rng.choice(4, p=odds) for odds in softmax(logits)]
     assert fit_temperature(2 * logits, labels) == pytest.approx(2, rel=0.1)
+
+
+def test_agreement_figures():
+    """The first two judges of Shrout and Fleiss's example, worked by hand."""
+    one = Comparison(np.array([9.0, 6, 8, 7, 10, 6]), np.arange(1.0, 7), np.array([2.0, 1, 4, 1, 5, 2]))
+    assert one.icc == pytest.approx(0.1257, abs=1e-4)
+    assert one.figures["mae"] == pytest.approx(31 / 6, abs=1e-3)
+    assert one.coverage(0.95) == pytest.approx(4 / 6)
+    assert one.sparsified(np.abs(one.errors))[[0, -1]] == pytest.approx([31 / 6, 4])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from qcnode.analyses.body import figures, projections
 from qcnode.analyses.body.ensemble import KIND
 from qcnode.analyses.body.readings import Survey, calibrated, survey
+from qcnode.analyses.body.slabs import Compartment
 from qcnode.analyses.body.stations import Station
 from qcnode.domain.results import Fault, Finding, Measurement, StudyOutcome, Withheld
 from qcnode.domain.vocabulary import Quantity, Severity
@@ -65,6 +66,7 @@ def measure_stations(
         findings=tuple(findings),
         measurements=tuple(measurements),
         withheld=tuple(withheld),
+        indicators=dict(_indicators(found)),
         models=tuple(
             dict.fromkeys([model.version, *(one.model.version for one in found.readings)])
         ),
@@ -72,6 +74,14 @@ def measure_stations(
         if found.readings
         else (),
     )
+
+
+def _indicators(found: Survey) -> Iterator[tuple[str, float]]:
+    """Adipose tissue is much the same in everyone, so a shift in its fraction is the scanner's."""
+    slabs, pure = found.slabs, found.segmentation.shares[:, Compartment.SUBCUTANEOUS_FAT] > 0.95
+    if slabs.fat is not None and pure.sum() > 500 and not found.swapped.any():
+        fractions = slabs.fat[pure] / np.maximum(slabs.total[pure], 1e-6)
+        yield "adipose_fat_fraction", round(100 * float(np.median(fractions)), 2)
 
 
 def _swaps(found: Survey, stations: Sequence[Station]) -> Iterator[Listed]:

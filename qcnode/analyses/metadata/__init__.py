@@ -11,7 +11,7 @@ from qcnode.analyses.metadata.preprocess import encoder_input
 from qcnode.analyses.metadata.rules import load_rules
 from qcnode.analyses.site import Site
 from qcnode.domain.errors import UnreadableError
-from qcnode.domain.results import SeriesOutcome
+from qcnode.domain.results import Embedding, SeriesOutcome, telling
 from qcnode.domain.series import Series
 from qcnode.domain.stack import Pixels, Stack
 from qcnode.inference.models import Model
@@ -24,9 +24,9 @@ _DIXON_ROUNDS = {(0.5,): 0.0, **_ROUNDS}
 
 def verify(series: Series, site: Site) -> SeriesOutcome:
     model, rules = site.models[KIND], load_rules(site.checks.rules_file)
-    results, findings = [], []
+    results, findings, samples = [], [], []
     for stack in series.stacks:
-        sample = _Sample(model, stack)
+        samples.append(sample := _Sample(model, stack))
         for fractions, enough in (_DIXON_ROUNDS if stack.acquisition.dixon else _ROUNDS).items():
             belief = sample.look(fractions)
             result, found = compare(model, rules, stack, belief, localizer=series.is_localizer)
@@ -34,7 +34,12 @@ def verify(series: Series, site: Site) -> SeriesOutcome:
                 break
         results.append(result)
         findings += found
-    return SeriesOutcome(findings=tuple(findings), stacks=tuple(results), models=(model.version,))
+    return SeriesOutcome(
+        findings=tuple(findings),
+        stacks=tuple(results),
+        models=(model.version,),
+        embedding=samples[telling(results)].embedding,
+    )
 
 
 class _Sample:
@@ -44,6 +49,12 @@ class _Sample:
         self._model, self._stack = model, stack
         self._seen: set[int] = set()
         self._embeddings: list[Pixels] = []
+
+    @property
+    def embedding(self) -> Embedding | None:
+        if not self._embeddings:
+            return None
+        return Embedding(self._model.encoder, tuple(np.mean(self._embeddings, axis=0).tolist()))
 
     def look(self, fractions: Sequence[float]) -> Belief | None:
         slices = self._stack.typical_volume.slices

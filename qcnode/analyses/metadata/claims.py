@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from qcnode.analyses.metadata.rules import RegionRule, Rules, says, words
+from qcnode.analyses.metadata.rules import RegionRule, Rules, load_rules, says, words
 from qcnode.analyses.metadata.timing import contrast_by_timing, timing_in_words
 from qcnode.domain.stack import Acquisition
 from qcnode.domain.vocabulary import Anatomy, Contrast
@@ -82,6 +82,14 @@ def contrast_claim(rules: Rules, label: Contrast, seen: str, basis: str = "") ->
     return Claim(
         label=label, covers=frozenset({label, *rules.covers.get(label, ()), *wider}), basis=basis
     )
+
+
+def claim_of(head: str, label: str, anatomy: str) -> Claim:
+    """What a header that simply names `label` would claim."""
+    if head == "contrast":
+        return contrast_claim(load_rules(), Contrast(label), anatomy)
+    region = read_claims(load_rules(), Acquisition(body_part=label)).anatomy
+    return region or Claim(label=label, covers=frozenset({label}), basis="")
 
 
 def _regions(rules: Rules, acquisition: Acquisition) -> Iterator[Claim]:

@@ -69,10 +69,16 @@ def _predict(model: Model, head: str, claim: Claim | None, belief: Belief | None
     header = claim.label if claim else None
     if belief is None:
         return Prediction(header=header, predicted=UNKNOWN, confidence=0)
+    odds = belief.probabilities[head]
+    best, *others = sorted(odds, key=odds.__getitem__, reverse=True)
     return Prediction(
         header=header,
-        predicted=belief.best(head),
-        confidence=round(max(belief.probabilities[head].values()), 4),
+        predicted=best,
+        confidence=round(odds[best], 4),
+        agreement=round(sum(odds[one] for one in sorted(claim.covers)), 4)
+        if claim and claim.covers
+        else None,
+        runners_up={one: round(odds[one], 4) for one in others[:2]},
         mismatch=head in _MISMATCHES
         and claim is not None
         and is_ruled_out(model, head, claim, belief),

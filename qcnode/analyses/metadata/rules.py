@@ -10,7 +10,8 @@ import pydantic
 
 from qcnode.domain.errors import SettingsError
 from qcnode.domain.vocabulary import Anatomy, Contrast
-from qcnode.settings import Section, read_toml, validation_problems
+from qcnode.settings import read_toml, validation_problems
+from qcnode.settings.fields import Section
 
 Pattern = re.Pattern[str]
 

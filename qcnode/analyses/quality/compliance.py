@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from qcnode.domain.results import Fault, Finding, Parameters
 from qcnode.domain.series import Series
 from qcnode.domain.vocabulary import Severity
-from qcnode.settings import Tolerances
+from qcnode.settings.analysis import Tolerances
 
 _NAMES = {
     "repetition_ms": "TR",
@@ -44,9 +44,15 @@ def parameters(series: Series) -> Parameters:
 def deviations(
     scanned: Parameters, reference: Parameters | None, tolerances: Tolerances
 ) -> Iterator[Finding]:
-    if reference is None:
-        return
-    changes = []
+    if reference is not None and (changes := differences(scanned, reference, tolerances)):
+        message = f"It departs from its protocol's reference: {'; '.join(changes.values())}."
+        yield Finding(Fault.PROTOCOL_DEVIATION, Severity.WARNING, message)
+
+
+def differences(
+    scanned: Parameters, reference: Parameters, tolerances: Tolerances
+) -> dict[str, str]:
+    changes = {}
     for key, name in _NAMES.items():
         value, wanted = scanned.get(key), reference.get(key)
         if isinstance(value, int | float) and isinstance(wanted, int | float):
@@ -54,10 +60,12 @@ def deviations(
         else:
             differs = value != wanted
         if differs:
-            changes.append(f"{name} is {_shown(key, value)}, not {_shown(key, wanted)}")
-    if changes:
-        message = f"It departs from its protocol's reference: {'; '.join(changes)}."
-        yield Finding(Fault.PROTOCOL_DEVIATION, Severity.WARNING, message)
+            changes[key] = f"{name} is {_shown(key, value)}, not {_shown(key, wanted)}"
+    return changes
+
+
+def in_words(scanned: Parameters) -> dict[str, str]:
+    return {name: _shown(key, scanned[key]) for key, name in _NAMES.items() if key in scanned}
 
 
 def _shown(key: str, value: float | str | None) -> str:

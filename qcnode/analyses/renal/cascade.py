@@ -12,7 +12,7 @@ from qcnode.domain.stack import Pixels
 from qcnode.imaging.regrid import covered
 from qcnode.inference.models import Model
 
-CORTEX_ABOVE = 0.6
+CORTEX_ABOVE = 0.55
 """A doubtful voxel is more often part medulla or fat than not, and would lower the flow."""
 _LEAST_AREA_MM2 = 900
 _APART_MM = 60

@@ -46,7 +46,10 @@ def _panels(m0: Image, reading: Reading, top: float) -> list[NDArray[np.uint8]]:
     level = np.median(kidney.t1_ms[reading.cortex])
     pictures = [_grey(views.brightness(views.seen(m0, grid))[0] / 1.1), _grey(t1 / level - 0.55)]
     for picture in pictures:
-        picture[_contour(cortex > CORTEX_ABOVE)], picture[_contour(outline > 0.5)] = _CORTEX[1], _KIDNEY[1]
+        picture[_contour(cortex > CORTEX_ABOVE)], picture[_contour(outline > 0.5)] = (
+            _CORTEX[1],
+            _KIDNEY[1],
+        )
     stops = np.linspace(0, top, len(_HEAT))
     heat = np.stack([np.interp(flow, stops, channel) for channel in _HEAT.T], axis=-1)
     return [*pictures, (heat * (outline > 0.5)[..., None]).astype(np.uint8)]

@@ -59,7 +59,9 @@ def measure_perfusion(model: Model, examination: Examination) -> Perfusion:
             why = "what was found there shows no medulla, so it may be spleen or liver"
             result.withhold(side, Fault.UNCERTAIN_MASK, Severity.WARNING, why)
         elif abs(reading.snr) < _NO_SIGNAL:
-            result.withhold(side, Fault.LOW_SNR, Severity.WARNING, "its signal is lost in the noise")
+            result.withhold(
+                side, Fault.LOW_SNR, Severity.WARNING, "its signal is lost in the noise"
+            )
         elif not 0 < reading.estimate.mean < _HIGHEST_FLOW:
             why = (
                 f"its flow comes out as {reading.estimate.mean:.0f} mL/100g/min. Check the order "

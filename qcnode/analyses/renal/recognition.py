@@ -13,7 +13,7 @@ from qcnode.domain.labelling import Labelling, Role
 from qcnode.domain.results import Fault
 from qcnode.domain.stack import Stack, Volume
 from qcnode.domain.vocabulary import Plane
-from qcnode.settings import AslProtocol
+from qcnode.settings.analysis import AslProtocol
 
 LABELLED = (Role.CONTROL, Role.LABEL, Role.UNMARKED, Role.DIFFERENCE)
 _SAME_PLACE_MM = 1.0

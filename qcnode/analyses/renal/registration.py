@@ -47,7 +47,9 @@ def onto_another_contrast(
     likeness = _correlated(fft.rfft2(ours), fft.rfft2(theirs * window).conj(), window).sum(axis=0)
     shift, best = _peak(likeness, pixel_mm)
     perfect = np.sqrt((ours**2 * window).sum() * (theirs**2 * window).sum())
-    clear = best > _LEAST_LIKENESS * perfect and best > _LEAST_GAIN * likeness[0, 0]
+    clear = best > _LEAST_LIKENESS * perfect and (
+        np.abs(shift).max() < 1 or best > _LEAST_GAIN * likeness[0, 0]
+    )
     return shift if clear else np.zeros(2)
 
 

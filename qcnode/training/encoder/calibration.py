@@ -6,13 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qcnode.analyses.metadata.claims import Claim, contrast_claim, read_claims
+from qcnode.analyses.metadata.claims import claim_of
 from qcnode.analyses.metadata.classifier import REGIONS, Evidence, embed, region_of, weigh
-from qcnode.analyses.metadata.rules import load_rules
 from qcnode.domain.errors import ModelError
 from qcnode.domain.grouping import grouped
-from qcnode.domain.stack import Acquisition
-from qcnode.domain.vocabulary import Contrast
 from qcnode.inference.models import Model
 from qcnode.training.encoder.slices import CLASSES, Slice
 from qcnode.uncertainty.calibration import fit_temperature, softmax
@@ -36,14 +33,6 @@ def look_at(model: Model, slices: Sequence[Slice]) -> list[Case]:
         images = np.stack([one.image for one in series], dtype=np.float32)
         cases.append(Case(series[0], weigh(model, embed(model, images))))
     return cases
-
-
-def claim_of(head: str, label: str, anatomy: str) -> Claim:
-    """What a header that simply names `label` would claim."""
-    if head == "contrast":
-        return contrast_claim(load_rules(), Contrast(label), anatomy)
-    region = read_claims(load_rules(), Acquisition(body_part=label)).anatomy
-    return region or Claim(label=label, covers=frozenset({label}), basis="")
 
 
 def calibrate_classifier(model: Model, tuning: Sequence[Slice]) -> dict[str, object]:

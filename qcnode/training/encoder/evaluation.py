@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qcnode.analyses.metadata.claims import claim_of
 from qcnode.analyses.metadata.classifier import Belief, believe
 from qcnode.analyses.metadata.compare import is_ruled_out
 from qcnode.domain.vocabulary import UNKNOWN, Anatomy
 from qcnode.inference.models import Model
-from qcnode.training.encoder.calibration import claim_of, look_at
+from qcnode.training.encoder.calibration import look_at
 from qcnode.training.encoder.plots import Answers
 from qcnode.training.encoder.slices import Slice
 
