@@ -12,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/qcnode demo
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=worksteal
 
 lint: install
 	$(BIN)/ruff check .
@@ -21,6 +21,7 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
+	$(BIN)/pip install --quiet dicomsdl
 	$(BIN)/python -m benchmarks
 
 # Serving needs no torch, so `make run` does not wait for it.

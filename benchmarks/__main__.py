@@ -1,10 +1,22 @@
-"""qcnode and its peers in turn, in one run. It needs DCMTK, Orthanc and dcm2niix."""
+"""qcnode and its peers in turn, in one run: python -m benchmarks [NAME...]
 
+It needs DCMTK, Orthanc, dcm2niix and PostgreSQL, and an idle machine. The long ones run only by name.
+"""
+
+import importlib
+import os
+import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, receiving
+USUAL = ("receiving", "loading", "body", "serving", "commands", "web", "audit")
+LONG = ("workers", "memory", "drift")
 
-with tempfile.TemporaryDirectory() as scratch:
-    receiving.run_all(Path(scratch) / "receiving")
-    commands.run_all(Path(scratch) / "commands")
+if __name__ == "__main__":
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does
+    for name in sys.argv[1:] or USUAL:
+        if name not in USUAL + LONG:
+            sys.exit(f"there are only {', '.join(USUAL + LONG)}")
+        with tempfile.TemporaryDirectory() as scratch:
+            print(f"\n{name}", flush=True)
+            importlib.import_module(f"benchmarks.{name}").run_all(Path(scratch))

@@ -1,80 +1,79 @@
-"""What users wait for: commands, the start, and a report's way to the archive."""
+"""What users wait for at the command line, on a usual input and on ten times that."""
 
-import re
-import time
-from pathlib import Path
+from functools import partial
 
-from benchmarks.timing import REPEATS, seconds, spread
-from qcnode.app.archive import Archive
-from qcnode.simulation.dicom import write_study
-from qcnode.simulation.samples import dixon, head, made_up
-from qcnode.simulation.scanner import Protocol
-from tests.support.images import read_series, write_head
-from tests.support.node import Node
-from tests.support.tools import QCNODE, eventually, run, tool
+import numpy as np
 
-QUIET_S = 2
+from benchmarks import inputs
+from benchmarks.timing import alone, in_turn
+from qcnode.domain.grid import Grid, Image
+from qcnode.imaging.nifti import write_nifti
+from qcnode.recon.examples import regular_mask, simulate
+from qcnode.simulation.samples import head, kidneys
+from qcnode.uncertainty.qubrats import curves
+from tests.support.qubrats import filtered_in_turn
+from tests.support.renal import write_bids
+from tests.support.tools import QCNODE, run
+
+
+def command(name, *arguments):
+    def work():
+        done = run(*QCNODE, *arguments)
+        assert done.returncode < 2, done.stderr
+
+    alone(name, work)
 
 
 def run_all(folder):
-    stacks = dixon(Protocol(pixel_mm=2.23, slice_mm=4.5, station_mm=230))[0]
-    body = write_study(stacks, made_up("body"), folder / "body")
-    write_head(folder / "small", head(slices=tuple(range(30))))
-    write_head(folder / "large", head(slices=tuple(range(1000))))
-    print("Seconds")
-    for name, command in {
-        "qcnode --help": [*QCNODE, "--help"],
-        "check, one series of 30 images": [*QCNODE, "check", folder / "small"],
-        "check, one series of 1,000 images": [*QCNODE, "check", folder / "large"],
-        f"check, neck to knee, {len(stacks)} series of {len(body)} images": [
-            *QCNODE,
-            "check",
-            folder / "body",
-        ],
-        "dcm2niix, 1,000 files": [tool("dcm2niix"), "-w", "1", "-o", folder, folder / "large"],
-    }.items():
-        print(f"  {name}: {spread([seconds(run, *command) for _ in range(REPEATS)])}")
-    reading = [seconds(read_series, folder / "large") for _ in range(REPEATS)]
-    print(f"  qcnode, headers of 1,000 files: {spread(reading)}")
-    volume = read_series(folder / "large")[0].stacks[0].volumes[0]
-    loading = [seconds(volume.load) for _ in range(REPEATS)]
-    print(f"  qcnode, their pixels as a volume: {spread(loading, 3)}")
-    _serving(folder, stacks)
+    command("--help", "--help")
+    for count in (30, 300, 3000):
+        inputs.series(folder / str(count), count)
+        command(f"check, one series of {count} images", "check", folder / str(count))
+    inputs.study(folder / "body", inputs.neck_to_knee())
+    command("check, a neck-to-knee study", "check", folder / "body")
+
+    examination = kidneys(5)[0]
+    for times in (2, 20):
+        images = Image(
+            np.tile(examination.images.voxels, (times, 1, 1, 1)), examination.images.grid
+        )
+        m0, t1, asl = write_bids(folder, examination.m0, examination.t1_ms, images)
+        command(
+            f"renal, {12 * times} pairs", "renal", "--m0", m0, "--t1", t1, "--asl", asl, "--json"
+        )
+
+    picture, mask = head().volumes[0].slices[0](), regular_mask((128, 128), 3).numpy()
+    drawn = simulate([picture / picture.max()] * 9, np.random.default_rng(1))
+    kspace = next(one.kspace.numpy() for one in drawn if len(one.kspace) == 6)
+    for slices in (1, 10):
+        np.savez(folder / "scan.npz", kspace=np.stack([kspace] * slices), mask=mask)
+        command(
+            f"recon, {slices} of 128 x 128, 6 coils",
+            "recon",
+            folder / "scan.npz",
+            "--out",
+            folder / "recon",
+        )
+    _segmentation(folder)
 
 
-def _serving(folder, stacks):
-    starts, series, studies = [], [], []
-    for repeat in range(REPEATS):
-        small = write_head(folder / "small", head(slices=tuple(range(30))), f"small {repeat}")
-        body = write_study(stacks, made_up(f"body {repeat}"), folder / "body")
-        with Archive() as archive:
-            node = Node(
-                folder / f"node {repeat}",
-                archive.destination,
-                quiet_seconds=QUIET_S,
-                study_seconds=10,
-            )
-            began = time.perf_counter()
-            with node:
-                starts.append(time.perf_counter() - began)
-                idle_mb = _memory_mb(node, "VmRSS")
-                series.append(_to_archive(node, archive, small) - QUIET_S)
-                studies.append(_to_archive(node, archive, body) - 10)
-                peak_mb = _memory_mb(node, "VmHWM")
-    print(f"  start of serve: {spread(starts)}")
-    print(f"  series complete to SR in the archive: {spread(series)}")
-    print(f"  study complete to SR in the archive: {spread(studies)}")
-    print(f"Memory of the whole node: {idle_mb:.0f} MB idle, {peak_mb:.0f} MB at most")
-
-
-def _to_archive(node, archive, paths):
-    assert run(tool("storescu"), node.peer.host, node.peer.port, *paths).returncode == 0
-    before = len(archive.objects)
-    return seconds(eventually, lambda: len(archive.objects) > before)
-
-
-def _memory_mb(node, field):
-    texts = [
-        Path(f"/proc/{pid}/status").read_text() for pid in (node.process.pid, *node.children())
-    ]
-    return sum(int(re.search(rf"{field}:\s+(\d+)", text)[1]) for text in texts) / 1024
+def _segmentation(folder):
+    z, y, x = np.ogrid[-1:1:155j, -1:1:240j, -1:1:240j]
+    radius = np.sqrt(x * x + y * y + z * z)
+    doubt = 100 * np.exp(-(((radius - 0.25) / 0.1) ** 2))
+    arrays = {
+        "truth": radius < 0.24,
+        "prediction": radius + 0.1 * x < 0.25,
+        "uncertainty": doubt.astype(np.uint8),
+        "mask": radius < 0.7,
+    }
+    for kind in (np.uint8, np.float32):
+        volumes = (arrays | {"uncertainty": doubt.astype(kind)}).values()
+        peer = {"filtering per threshold": partial(filtered_in_turn, *volumes)}
+        in_turn(f"QU-BraTS on 240 x 240 x 155, {kind.__name__}", partial(curves, *volumes), peer, 3)
+    for name, array in arrays.items():
+        write_nifti(
+            Image(array.astype(np.uint8), Grid(np.eye(4), array.shape)), folder / f"{name}.nii.gz"
+        )
+    options = [part for name in arrays for part in (f"--{name}", folder / f"{name}.nii.gz")]
+    command("evaluate segmentation on that", "evaluate", "segmentation", "--json", *options)

@@ -9,7 +9,6 @@ import typer
 
 from qcnode.cli.options import Config, Json, Out, Paths, existing, load_models, need_torch
 from qcnode.domain.errors import QcnodeError
-from qcnode.domain.vocabulary import Severity
 
 
 def renal(
@@ -28,7 +27,7 @@ def renal(
     as_json: Json = False,
     config: Config = None,
 ) -> None:
-    """Measure each kidney's cortical blood flow on NIfTI files. Exit code 1 if it is flagged."""
+    """Measure each kidney's cortical blood flow on NIfTI files. Exit code 1 if there is none."""
     from qcnode.analyses.renal.outcome import measure_perfusion
     from qcnode.cli.documents import measurement_document
     from qcnode.imaging.bids import read_examination
@@ -56,7 +55,7 @@ def renal(
 
         printing.print_measurements(found.measurements)
         printing.print_findings(found.findings)
-    raise typer.Exit(int(any(one.severity is not Severity.INFO for one in found.findings)))
+    raise typer.Exit(int(not found.measurements))
 
 
 def recon(

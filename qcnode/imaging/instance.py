@@ -11,7 +11,8 @@ from qcnode.imaging.frames import Frame, read_frames
 from qcnode.imaging.layout import locate_pixels, read_header, refuse_inflation
 from qcnode.imaging.tags import Memo, Tags
 
-_ENHANCED = {uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage}
+_ENHANCED = (uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
+MR_CLASSES = (uid.MRImageStorage, *_ENHANCED)
 _SUBJECT = {
     "study_uid": "StudyInstanceUID",
     "patient_id": "PatientID",
@@ -126,7 +127,7 @@ def _read(location: Location) -> Instance:
 
 
 def _why_no_mr_image(class_uid: uid.UID, tags: Tags) -> str | None:
-    if class_uid != uid.MRImageStorage and class_uid not in _ENHANCED:
+    if class_uid not in MR_CLASSES:
         if tags.text("Manufacturer") == "qcnode":
             return "one of qcnode's own results"
         return f"not an MR image: {class_uid.name}"

@@ -34,8 +34,8 @@ from qcnode.settings.peers import Dicom
 log = logging.getLogger(__name__)
 
 MAX_ASSOCIATIONS = 64
-_GREETING_S = 30
-_IDLE_S = 300
+GREETING_S = 30
+IDLE_S = 300
 _LINGER_MS = 20
 _READ_BYTES = 256 << 10
 _LOSSY = {
@@ -62,7 +62,7 @@ class Listener:
         self._entity.add_supported_context(VERIFICATION)
         self._entity.maximum_associations = MAX_ASSOCIATIONS
         self._entity.maximum_pdu_size = 1 << 20
-        self._entity.network_timeout = _IDLE_S
+        self._entity.network_timeout = IDLE_S
         self._servers: list[_Server] = []
         if tls := settings.tls:
             self._listen("dicom.tls.port", tls.port, server_context(tls))
@@ -164,7 +164,7 @@ class _Handler(RequestHandler):
         The TLS handshake is here, in the client's own thread, so that it can hold up no other.
         """
         client, tls = cast(socket.socket, self.request), cast(_Server, self.server).tls
-        client.settimeout(_GREETING_S)
+        client.settimeout(GREETING_S)
         try:
             if client.recv(1, socket.MSG_PEEK):
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

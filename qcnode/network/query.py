@@ -6,6 +6,7 @@ from pydicom import Dataset, uid
 from pynetdicom import AllStoragePresentationContexts, evt
 
 from qcnode.domain.errors import PeerError
+from qcnode.imaging.instance import MR_CLASSES
 from qcnode.network import dicomweb
 from qcnode.network.association import PLAIN, associate
 from qcnode.settings.peers import Peer
@@ -13,7 +14,6 @@ from qcnode.settings.peers import Peer
 FIND, MOVE, GET = (f"1.2.840.10008.5.1.4.1.2.2.{number}" for number in (1, 2, 3))
 _PENDING = (0xFF00, 0xFF01)
 _RETRIEVAL_S = 600
-_MR = (uid.MRImageStorage, uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
 _COMPRESSED = (
     uid.JPEGLosslessSV1,
     uid.JPEGLSLossless,
@@ -65,9 +65,9 @@ def get(ae_title: str, peer: Peer, study_uid: str, keep: Keep) -> None:
         keep(dataset)
         return 0x0000
 
-    classes = [*_MR, *_beside_mr()]
+    classes = [*MR_CLASSES, *_beside_mr()]
     contexts = [(GET, PLAIN), *((one, PLAIN) for one in classes)]
-    contexts += [(one, (syntax,)) for one in _MR for syntax in _COMPRESSED]  # type: ignore[misc]
+    contexts += [(one, (syntax,)) for one in MR_CLASSES for syntax in _COMPRESSED]  # type: ignore[misc]
     handlers = [(evt.EVT_C_STORE, on_store)]
     with associate(
         ae_title, peer, contexts, serving=classes, handlers=handlers, answer_s=_RETRIEVAL_S
@@ -96,7 +96,9 @@ def _beside_mr() -> list[uid.UID]:
     )
     classes = (one.abstract_syntax for one in AllStoragePresentationContexts)
     return [
-        one for one in classes if one and one not in _MR and any(word in one.name for word in words)
+        one
+        for one in classes
+        if one and one not in MR_CLASSES and any(word in one.name for word in words)
     ]
 
 

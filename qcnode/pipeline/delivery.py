@@ -78,7 +78,9 @@ def _ask_for_commitment(context: Context, peer: Destination) -> None:
     with context.database.read() as session:
         classes = dict(
             session.execute(
-                select(DeliveryRow.object_uid, func.coalesce(DeliveryRow.sent_as, "")).where(is_due).limit(10 * _BATCH)
+                select(DeliveryRow.object_uid, func.coalesce(DeliveryRow.sent_as, ""))
+                .where(is_due)
+                .limit(10 * _BATCH)
             ).all()
         )
     asked = (DeliveryRow.destination == peer.name) & DeliveryRow.object_uid.in_(classes)

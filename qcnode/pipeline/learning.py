@@ -36,10 +36,10 @@ class Lesson:
     embedding: Pixels
     labels: dict[str, str]
 
-    @property
-    def held_out(self) -> bool:
-        """For good, so that no later version is compared on people whom an earlier one knew."""
-        return zlib.crc32(self.person.encode()) % 3 == 0
+
+def is_held_out(person: str) -> bool:
+    """For good, so that no later version is compared on people whom an earlier one knew."""
+    return zlib.crc32(person.encode()) % 3 == 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,9 @@ def learn(context: Context) -> Model:
     """Makes a candidate, with its comparison in its description. It does not install it."""
     current = context.site.models[KIND]
     lessons = _lessons(context, current.encoder)
-    train, test = ([one for one in lessons if one.held_out is side] for side in (False, True))
+    train, test = (
+        [one for one in lessons if is_held_out(one.person) is side] for side in (False, True)
+    )
     people = [len({one.person for one in side}) for side in (train, test)]
     if min(people) < _LEAST_PEOPLE:
         raise ModelError(

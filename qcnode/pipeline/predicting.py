@@ -16,7 +16,9 @@ from qcnode.uncertainty.calibration import Calibration
 
 def predict_studies(model: Model, paths: Sequence[Path]) -> Iterator[dict[str, object]]:
     bundles = {one[0]: one for one in sort_files(find_files(paths))[1]}
-    for source, files in ({path: sort_files(find_files([path]))[0] for path in paths} | bundles).items():
+    for source, files in (
+        {path: sort_files(find_files([path]))[0] for path in paths} | bundles
+    ).items():
         with opened(files) as (series, unreadable):
             for study in grouped(series, lambda one: one.subject.study_uid):
                 yield {"source": str(source), **_predict(model, study)}

@@ -66,8 +66,13 @@ def simulate(
         image = _placed(torch.from_numpy(picture), rng)
         phase = rng.uniform(0, 2) * _field(4) + rng.uniform(0, 0.25) * _field(14)
         phase += rng.uniform(0, 0.12) * _field(64) + rng.normal(0, 0.3) * image
+        if rng.random() < 0.5:  # fat, as in the scalp, has a phase of its own in a gradient echo
+            filled = F.avg_pool2d((image > 0.08).float()[None], 15, 1, 7)[0]
+            phase += rng.uniform(-np.pi, np.pi) * (
+                (filled < rng.uniform(0.6, 0.95)) | (_field(12) > 1.5)
+            )
         seen = _coil_array(rng) * torch.polar(image, phase)
-        noise = np.exp(rng.uniform(np.log(0.002), np.log(0.03))) * coils.magnitude(seen).max()
+        noise = np.exp(rng.uniform(np.log(0.001), np.log(0.02))) * coils.magnitude(seen).max()
         kspace = coils.to_kspace(seen) + noise * torch.randn_like(seen)
         whole = torch.ones(_SIZE, _SIZE, dtype=torch.bool)
         yield Example.of(kspace, whole, (int(rng.choice([12, 16, 16, 24])), 24))

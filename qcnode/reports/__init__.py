@@ -17,7 +17,7 @@ from qcnode.reports.summary import summary_capture
 from qcnode.reports.thumbnails import thumbnails
 from qcnode.settings.analysis import SummaryImage
 
-_KINDS = {
+KINDS = {
     uid.Comprehensive3DSRStorage: ObjectKind.REPORT,
     uid.SecondaryCaptureImageStorage: ObjectKind.SUMMARY,
     uid.SegmentationStorage: ObjectKind.SEGMENTATION,
@@ -61,4 +61,4 @@ def encoded(dataset: Dataset) -> Document:
         class_uid=dataset.SOPClassUID,
         instance_uid=dataset.SOPInstanceUID,
     )
-    return Document(reference=reference, kind=_KINDS[dataset.SOPClassUID], content=file.getvalue())
+    return Document(reference=reference, kind=KINDS[dataset.SOPClassUID], content=file.getvalue())

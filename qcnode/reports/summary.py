@@ -108,7 +108,7 @@ def _findings(
     name_series: bool,
 ) -> int:
     if not findings:
-        page.line(_MARGIN, y + 24, "No findings", 24, bold=True)
+        page.line(_MARGIN, y + 24, "The checks found nothing", 24, bold=True)
         return y + 56
     for shown, (series, finding) in enumerate(findings):
         lines = page.wrap(printable(finding.message), 19, _COLUMN - 20)[:4]

@@ -107,7 +107,9 @@ def read_details(context: Context, session: Session, row: SeriesRow) -> Details:
         arrived_at=row.first_arrival_at,
         result=result,
         report_id=row.report_id,
-        report=Statement(report.series, report.measurements, report.withheld, report.models) if report else None,
+        report=Statement(report.series, report.measurements, report.withheld, report.models)
+        if report
+        else None,
         review=records.stored_review(stored) if stored else None,
         series_ids=dict(session.execute(siblings).all()),
         stacks=[_view(stack) for stack in stacks],

@@ -108,4 +108,7 @@ def audits(visitor: Viewer) -> list[PastAudit]:
         AuditRow.headline.is_not(None)
     )
     with visitor.context.database.read() as session:
-        return [PastAudit(day, headline or "", problem) for day, headline, problem in session.execute(made.order_by(AuditRow.date.desc()))]
+        return [
+            PastAudit(day, headline or "", problem)
+            for day, headline, problem in session.execute(made.order_by(AuditRow.date.desc()))
+        ]

@@ -97,7 +97,10 @@ def log_out(request: Request, response: Response, visitor: Viewer) -> None:
 def list_tokens(visitor: Viewer) -> list[Token]:
     own = select(KeyRow.digest, KeyRow.label, KeyRow.expires_at).filter_by(user=visitor.name)
     with visitor.context.database.read() as session:
-        return [Token(digest, label or "", until) for digest, label, until in session.execute(own.where(KeyRow.label.is_not(None)))]
+        return [
+            Token(digest, label or "", until)
+            for digest, label, until in session.execute(own.where(KeyRow.label.is_not(None)))
+        ]
 
 
 @router.post("/tokens")

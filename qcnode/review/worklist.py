@@ -30,7 +30,9 @@ class Query(BaseModel, extra="forbid"):
     scanner: Text = ""
     since: Day | None = None
     until: Day | None = None
-    search: Text = Field(default="", description="A whole patient ID or accession number, in any state.")
+    search: Text = Field(
+        default="", description="A whole patient ID or accession number, in any state."
+    )
     page: int = Field(default=0, ge=0, le=100_000)
 
 

@@ -1,6 +1,7 @@
 """Freeing images, a study at a time. Findings, reports, figures and thumbnails stay."""
 
 import logging
+import shutil
 from contextlib import AbstractContextManager, suppress
 
 from sqlalchemy import ColumnElement, delete, exists, select, update
@@ -63,6 +64,10 @@ class Retention:
                 ):
                     pass
             self._sweep()
+            for upload in self._settings.data_dir.glob("uploads/*"):  # left by a crash
+                with suppress(FileNotFoundError):
+                    if upload.stat().st_mtime < self._spool.now() - _DAY_S:
+                        shutil.rmtree(upload)
 
     def _older(self, days: float) -> ColumnElement[bool]:
         return StudyRow.last_arrival_at < self._spool.now() - days * _DAY_S

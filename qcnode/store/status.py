@@ -116,9 +116,12 @@ def _instances(session: Session, spool: Spool) -> tuple[int, int]:
 
 
 def queues(session: Session) -> list[Queue]:
-    counts = select(DeliveryRow.destination, func.count(DeliveryRow.delivered_at), func.count(DeliveryRow.due_at), func.count(DeliveryRow.ask_at)).group_by(
-        DeliveryRow.destination
-    )
+    counts = select(
+        DeliveryRow.destination,
+        func.count(DeliveryRow.delivered_at),
+        func.count(DeliveryRow.due_at),
+        func.count(DeliveryRow.ask_at),
+    ).group_by(DeliveryRow.destination)
     pending = (
         select(DeliveryRow.problem, ReportRow.created_at)
         .join(DeliveryRow.object)

@@ -3,7 +3,6 @@ import os
 import sys
 import sysconfig
 import zipfile
-from pathlib import Path
 
 import pydicom
 import pytest
@@ -14,7 +13,6 @@ from qcnode.simulation.samples import T2_BRAIN, head
 from tests.support.images import edit, write_head
 from tests.support.node import Node
 from tests.support.tools import QCNODE, ROOT, run
-
 
 
 def test_check_prints_the_documented_json(tmp_path):

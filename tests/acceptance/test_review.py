@@ -27,7 +27,10 @@ expect.set_options(timeout=30_000)
 
 
 def test_from_login_to_an_amended_report(tmp_path, archive, whole_body):
-    with Node(tmp_path, archive.destination, settings=SETTINGS, study_seconds=2) as node, browser() as chromium:
+    with (
+        Node(tmp_path, archive.destination, settings=SETTINGS, study_seconds=2) as node,
+        browser() as chromium,
+    ):
         page, trouble = chromium.new_page(viewport={"width": 1366, "height": 768}), []
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("dialog", lambda dialog: trouble.append(dialog))
@@ -37,7 +40,11 @@ def test_from_login_to_an_amended_report(tmp_path, archive, whole_body):
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("token is wrong")
         photograph(page, "setup")
-        for label, text in {"Set-up token": (node.data / "setup-token").read_text(), "Name": "ada", "Password": PASSWORD}.items():
+        for label, text in {
+            "Set-up token": (node.data / "setup-token").read_text(),
+            "Name": "ada",
+            "Password": PASSWORD,
+        }.items():
             page.get_by_label(re.compile(f"^{label}")).fill(text.strip())
         page.keyboard.press("Enter")
         expect(page.get_by_text("Nothing to review")).to_be_visible()
@@ -47,7 +54,9 @@ def test_from_login_to_an_amended_report(tmp_path, archive, whole_body):
         node.send(edit(knee, SeriesDescription=f"t1 {MARKUP}", PatientName="Müller^Jörg"))
         expect(page.get_by_role("heading", name="1 to review")).to_be_visible()
         page.get_by_role("link", name="Upload").click()
-        page.get_by_label("Files").set_input_files([*write_head(tmp_path / "b", head(T2_BRAIN), "b"), node.config])
+        page.get_by_label("Files").set_input_files(
+            [*write_head(tmp_path / "b", head(T2_BRAIN), "b"), node.config]
+        )
         expect(page.get_by_text("Images stored: 5")).to_be_visible()
         photograph(page, "upload")
         page.goto(home)
@@ -72,7 +81,9 @@ def test_from_login_to_an_amended_report(tmp_path, archive, whole_body):
         expect(page.get_by_text("Contrast mismatch")).to_be_visible()
         page.wait_for_load_state("networkidle")
 
-        other = page.context.browser.new_context(storage_state=page.context.storage_state()).new_page()
+        other = page.context.browser.new_context(
+            storage_state=page.context.storage_state()
+        ).new_page()
         other.goto(page.url)
         page.keyboard.press("d")
         expect(page.get_by_text("Nothing to review")).to_be_visible()
@@ -82,13 +93,21 @@ def test_from_login_to_an_amended_report(tmp_path, archive, whole_body):
         expect(page.get_by_text("The verdict was taken back")).to_be_visible()
 
         eventually(lambda: node.settle().reports == 5)
-        first, amended = (one for one in archive.objects if one.Modality == "SR" and one.PatientID.endswith("-a"))
-        assert (amended.VerificationFlag, superseded(amended)) == ("VERIFIED", {first.SOPInstanceUID})
+        first, amended = (
+            one for one in archive.objects if one.Modality == "SR" and one.PatientID.endswith("-a")
+        )
+        assert (amended.VerificationFlag, superseded(amended)) == (
+            "VERIFIED",
+            {first.SOPInstanceUID},
+        )
         assert f"Review: fault confirmed. {MARKUP}" in outline(amended)
         assert [one.Modality for one in archive.objects].count("KO") == 1
 
         stacks = whole_body[0]
-        swapped = [replace(stacks[6], volumes=stacks[7].volumes), replace(stacks[7], volumes=stacks[6].volumes)]
+        swapped = [
+            replace(stacks[6], volumes=stacks[7].volumes),
+            replace(stacks[7], volumes=stacks[6].volumes),
+        ]
         node.send(write_study([*stacks[:6], *swapped], made_up("body"), tmp_path / "body"))
         node.send(write_study(kidney_stacks(kidneys()[0]), made_up("renal"), tmp_path / "renal"))
         page.goto(home)

@@ -19,13 +19,18 @@ if "spawn_main" in " ".join(sys.orig_argv):
 """
 
 
-def test_two_listeners_share_a_series_and_a_lost_workers_work_is_taken_over(tmp_path, postgres, archive):
+def test_two_listeners_share_a_series_and_a_lost_workers_work_is_taken_over(
+    tmp_path, postgres, archive
+):
     url = postgres.new_database()
     shared = f"""
         data_dir = "{tmp_path}/data"
         database = {{ url = "{url}", takeover_seconds = 6 }}
     """
-    first, second = (Node(tmp_path / name, archive.destination, settings=shared, quiet_seconds=2) for name in "ab")
+    first, second = (
+        Node(tmp_path / name, archive.destination, settings=shared, quiet_seconds=2)
+        for name in "ab"
+    )
     split = write_head(tmp_path / "split")
     others = [write_head(tmp_path / str(number), name=str(number)) for number in range(8)]
     with first, second:
@@ -44,7 +49,9 @@ def test_two_listeners_share_a_series_and_a_lost_workers_work_is_taken_over(tmp_
         assert second.settle().series == {"passed": 9}
         eventually(lambda: leader not in second.status().workers)
     reports = {one.SOPInstanceUID: one for one in archive.objects}.values()
-    assert sorted(map(sorted, map(evidence, reports))) == sorted(sorted(uids(one)) for one in [split, *others])
+    assert sorted(map(sorted, map(evidence, reports))) == sorted(
+        sorted(uids(one)) for one in [split, *others]
+    )
 
 
 def test_a_worker_of_its_own_needs_postgresql(tmp_path):

@@ -9,7 +9,7 @@ from qcnode.domain.errors import PeerError
 from qcnode.network.sender import echo
 from tests.support.images import evidence, uids, write_head
 from tests.support.node import Node
-from tests.support.tools import QCNODE, eventually, run
+from tests.support.tools import eventually
 
 
 def answers(node):
@@ -67,3 +67,12 @@ def test_dead_children_are_replaced_and_none_outlives_the_node(tmp_path, archive
         assert len(archive.objects) == 1
         node.process.kill()
         eventually(lambda: not answers(node))
+
+
+def test_an_association_for_each_image_gives_one_report(tmp_path, archive):
+    paths = write_head(tmp_path / "images")
+    with Node(tmp_path, archive.destination, quiet_seconds=3) as node:
+        for path in paths:
+            node.send([path])
+        node.settle()
+    assert [evidence(report) for report in archive.objects] == [uids(paths)]

@@ -14,7 +14,6 @@ from qcnode.settings import Settings
 from qcnode.simulation.samples import T2_BRAIN, head
 from qcnode.store import backup
 from qcnode.store.retention import Retention
-from qcnode.store.spool import Spool
 from qcnode.store.tables import InstanceRow, LookRow, Row, SeriesRow
 from tests.support.images import edit, evidence, uids, write_head
 from tests.support.postgres import on_both_databases
@@ -25,7 +24,10 @@ DAY = 86_400
 
 @pytest.fixture
 def studies(tmp_path):
-    return {name: write_head(tmp_path / name, stack, name) for name, stack in (("sound", head()), ("flagged", head(T2_BRAIN)))}
+    return {
+        name: write_head(tmp_path / name, stack, name)
+        for name, stack in (("sound", head()), ("flagged", head(T2_BRAIN)))
+    }
 
 
 def filled(pipeline, studies):
@@ -54,7 +56,9 @@ def read(*studies):
 
 
 def test_images_go_by_age_and_those_that_await_review_later(make_pipeline, studies):
-    pipeline = filled(make_pipeline(review={"sample_percent": 0}, storage={"free_below_gb": 0}), studies)
+    pipeline = filled(
+        make_pipeline(review={"sample_percent": 0}, storage={"free_below_gb": 0}), studies
+    )
     assert held(pipeline, 13) == read(*studies.values())
     assert held(pipeline, 2) == read(studies["flagged"])
     assert held(pipeline, 76) == []
@@ -62,7 +66,9 @@ def test_images_go_by_age_and_those_that_await_review_later(make_pipeline, studi
     assert all(one.thumbnail for one in pipeline.rows(LookRow))
 
     row = pipeline.rows()[1]
-    review = Review(reviewer="ada", organization="x", at=datetime.now(UTC), series_uid=row.uid, faulty=True)
+    review = Review(
+        reviewer="ada", organization="x", at=datetime.now(UTC), series_uid=row.uid, faulty=True
+    )
     give_verdict(pipeline.context, row.id, row.report_id, "ada", review)
     assert evidence(pipeline.objects()[-1]) == uids(studies["flagged"])
 
@@ -75,7 +81,9 @@ def test_an_ignored_worklist_gives_way_when_space_is_short(make_pipeline, studie
 
 def test_nothing_goes_that_awaits_delivery(make_pipeline, studies):
     archive = Archive()
-    pipeline = filled(make_pipeline(destinations=[archive.destination], storage={"free_below_gb": 1e6}), studies)
+    pipeline = filled(
+        make_pipeline(destinations=[archive.destination], storage={"free_below_gb": 1e6}), studies
+    )
     assert held(pipeline, 400) == read(*studies.values())
     with archive:
         assert held(pipeline, 1) == []
@@ -94,7 +102,9 @@ def test_nothing_goes_that_awaits_analysis(make_pipeline, studies):
 
 
 def test_a_corrected_patient_moves_the_report_and_lists_the_old(pipeline, studies):
-    filled(pipeline, studies).receive(edit(studies["sound"], PatientID="RIGHT", PatientName="Right"))
+    filled(pipeline, studies).receive(
+        edit(studies["sound"], PatientID="RIGHT", PatientName="Right")
+    )
     pipeline.wait(5)
     wrong, _, right = pipeline.objects()
     assert (right.PatientID, evidence(right)) == ("RIGHT", uids(studies["sound"]))
@@ -113,7 +123,9 @@ def test_a_corrected_patient_moves_the_report_and_lists_the_old(pipeline, studie
 def test_a_destination_gets_what_it_asks_for(make_pipeline, studies, archive, rules, modalities):
     filled(make_pipeline(destinations=[archive.destination.model_copy(update=rules)]), studies)
     assert [one.Modality for one in archive.objects] == modalities
-    assert any("Enhanced" in one.SOPClassUID.name for one in archive.objects) == ("sr_class" in rules)
+    assert any("Enhanced" in one.SOPClassUID.name for one in archive.objects) == (
+        "sr_class" in rules
+    )
 
 
 def test_a_rule_ignores_a_series_and_reprocessing_takes_it_up(make_pipeline, studies):
@@ -143,8 +155,13 @@ def test_a_backup_restores_whole_into_either_database(make_pipeline, studies, tm
         backup.restore(Settings(data_dir=tmp_path / folder, database=database), tmp_path / "backup")
         restored = make_pipeline(folder, database=database)
         for table in Row.metadata.sorted_tables[:]:
-            with original.context.database.read() as before, restored.context.database.read() as after:
-                assert table.name == "node" or set(map(repr, before.execute(table.select()))) == set(map(repr, after.execute(table.select())))
+            with (
+                original.context.database.read() as before,
+                restored.context.database.read() as after,
+            ):
+                assert table.name == "node" or set(
+                    map(repr, before.execute(table.select()))
+                ) == set(map(repr, after.execute(table.select())))
         restored.wait(60)
         assert restored.objects()[:2] == reports
         assert held(restored) == read(*studies.values(), late)

@@ -7,8 +7,8 @@ import struct
 from pynetdicom import AE
 
 from qcnode.app.archive import free_port
-from qcnode.network.listener import Listener
 from qcnode.network.entity import VERIFICATION
+from qcnode.network.listener import Listener
 from qcnode.network.sender import Parcel, send
 from qcnode.settings.peers import Dicom
 from qcnode.store.spool import Spool
@@ -27,7 +27,13 @@ def test_check_refuses_each_in_two_gigabytes(tmp_path):
         path.write_bytes(content[: content.index(b"\xe0\x7f\x10\x00")] + hostile)
     edit(paths[2:3], Rows=65535, Columns=65535)
     edit(paths[3:4], NumberOfFrames=10_000_000)
-    done = run(*QCNODE, "check", tmp_path, "--json", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 << 30,) * 2))
+    done = run(
+        *QCNODE,
+        "check",
+        tmp_path,
+        "--json",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 << 30,) * 2),
+    )
     reasons = [one["reason"] for one in json.loads(done.stdout)["unreadable"]]
     assert reasons[:2] == ["its sequences are nested too deeply", "its header is too large"]
     assert ["exceeds" in one for one in reasons[2:]] == [True, True]

@@ -23,7 +23,11 @@ from tests.support.tools import QCNODE, eventually, run, tool
 @pytest.fixture
 def secure(tmp_path, certificates):
     """The TLS port of a listener that asks for client certificates, and its spool."""
-    tls = certificates["ours"] | {"authority": certificates["authority"], "port": free_port(), "only": True}
+    tls = certificates["ours"] | {
+        "authority": certificates["authority"],
+        "port": free_port(),
+        "only": True,
+    }
     listener = Listener(Dicom(tls=tls), spool := Spool(tmp_path / "data"))
     yield tls["port"], spool
     listener.close()
@@ -31,24 +35,45 @@ def secure(tmp_path, certificates):
 
 
 def as_dcmtk(certificates, name):
-    return ["+tls", certificates[name]["key"], certificates[name]["certificate"], "+cf", certificates["authority"]]
+    return [
+        "+tls",
+        certificates[name]["key"],
+        certificates[name]["certificate"],
+        "+cf",
+        certificates["authority"],
+    ]
 
 
-def test_dcmtk_stores_over_tls_past_an_idle_client_but_not_as_a_stranger(secure, certificates, tmp_path):
+def test_dcmtk_stores_over_tls_past_an_idle_client_but_not_as_a_stranger(
+    secure, certificates, tmp_path
+):
     (port, spool), paths = secure, write_head(tmp_path)
-    with socket.create_connection(("127.0.0.1", port)), socket.create_connection(("127.0.0.1", port)) as half:
+    with (
+        socket.create_connection(("127.0.0.1", port)),
+        socket.create_connection(("127.0.0.1", port)) as half,
+    ):
         half.sendall(b"\x16")
         outcomes = [
             run(tool("storescu"), *options, "127.0.0.1", port, *paths).returncode == 0
-            for options in (as_dcmtk(certificates, "theirs"), as_dcmtk(certificates, "stranger"), ["+tla", "-ic"], [])
+            for options in (
+                as_dcmtk(certificates, "theirs"),
+                as_dcmtk(certificates, "stranger"),
+                ["+tla", "-ic"],
+                [],
+            )
         ]
     assert outcomes == [True, False, False, False]
     assert sum(len(list(spool.records(name))) for name in spool.segments()) == 5
 
 
 def test_our_sender_checks_the_peers_certificate_and_name(secure, certificates, tmp_path):
-    peer = Peer(port=secure[0], tls=True, authority=certificates["authority"], **certificates["theirs"])
-    assert all(one.stored for one in send("X", peer, [Parcel.of_file(path) for path in write_head(tmp_path)]))
+    peer = Peer(
+        port=secure[0], tls=True, authority=certificates["authority"], **certificates["theirs"]
+    )
+    assert all(
+        one.stored
+        for one in send("X", peer, [Parcel.of_file(path) for path in write_head(tmp_path)])
+    )
     for change in ({"authority": certificates["stranger"]["certificate"]}, {"host": "localhost"}):
         with pytest.raises(PeerError, match="certificate is not trusted"):
             echo("X", peer.model_copy(update=change))
@@ -62,10 +87,28 @@ def test_dcmtk_receives_over_tls(certificates, tmp_path):
     (tmp_path / "in").mkdir()
     with (
         private_network() as inside,
-        started(*inside, tool("storescp"), *as_dcmtk(certificates, "theirs"), "-od", tmp_path / "in", 4242),
+        started(
+            *inside,
+            tool("storescp"),
+            *as_dcmtk(certificates, "theirs"),
+            "-od",
+            tmp_path / "in",
+            4242,
+        ),
     ):
-        eventually(lambda: run(*inside, *QCNODE, "echo", "pacs", "--config", config).returncode == 0, 60)
-        run(*inside, *QCNODE, "send", *write_head(tmp_path / "out"), "--to", "pacs", "--config", config)
+        eventually(
+            lambda: run(*inside, *QCNODE, "echo", "pacs", "--config", config).returncode == 0, 60
+        )
+        run(
+            *inside,
+            *QCNODE,
+            "send",
+            *write_head(tmp_path / "out"),
+            "--to",
+            "pacs",
+            "--config",
+            config,
+        )
     assert len(list((tmp_path / "in").iterdir())) == 5
 
 
@@ -76,7 +119,9 @@ class Committing(Archive):
         self.requests = []
         self.entity.add_supported_context(PUSH_MODEL)
         handlers = [(evt.EVT_C_STORE, self.on_store), (evt.EVT_N_ACTION, self._on_request)]
-        self.entity.start_server(("127.0.0.1", self.destination.port), block=False, evt_handlers=handlers)
+        self.entity.start_server(
+            ("127.0.0.1", self.destination.port), block=False, evt_handlers=handlers
+        )
         return self
 
     def _on_request(self, event):
@@ -86,12 +131,20 @@ class Committing(Archive):
     def answer(self, port, *, committed, ae_title="ARCHIVE"):
         answer, entity = Dataset(), AE(ae_title)
         answer.TransactionUID = self.requests[-1].TransactionUID
-        setattr(answer, "ReferencedSOPSequence" if committed else "FailedSOPSequence", self.requests[-1].ReferencedSOPSequence)
+        setattr(
+            answer,
+            "ReferencedSOPSequence" if committed else "FailedSOPSequence",
+            self.requests[-1].ReferencedSOPSequence,
+        )
         entity.add_requested_context(PUSH_MODEL)
-        association = entity.associate("127.0.0.1", port, ext_neg=[build_role(PUSH_MODEL, scp_role=True)])
+        association = entity.associate(
+            "127.0.0.1", port, ext_neg=[build_role(PUSH_MODEL, scp_role=True)]
+        )
         if not association.is_established:
             return None
-        status, _ = association.send_n_event_report(answer, 2 - committed, PUSH_MODEL, f"{PUSH_MODEL}.1")
+        status, _ = association.send_n_event_report(
+            answer, 2 - committed, PUSH_MODEL, f"{PUSH_MODEL}.1"
+        )
         association.release()
         return status.Status
 
@@ -99,8 +152,13 @@ class Committing(Archive):
 def test_commitment_may_fail_or_come_late_after_a_restart(make_pipeline, tmp_path):
     with Committing() as archive:
         settings = {"destinations": [archive.destination.model_copy(update={"commitment": True})]}
-        pipeline, dicom = make_pipeline(**settings), Dicom(port=free_port(), callers=[{"ae_title": "MR1"}])
-        listener = Listener(dicom, pipeline.context.spool, {"ARCHIVE"}, Inbox(tmp_path / "data").put)
+        pipeline, dicom = (
+            make_pipeline(**settings),
+            Dicom(port=free_port(), callers=[{"ae_title": "MR1"}]),
+        )
+        listener = Listener(
+            dicom, pipeline.context.spool, {"ARCHIVE"}, Inbox(tmp_path / "data").put
+        )
         pipeline.receive(write_head(tmp_path))
         pipeline.wait(5)
         assert archive.answer(dicom.port, committed=True, ae_title="MR1") is None

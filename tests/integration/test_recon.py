@@ -58,14 +58,25 @@ def test_sensitivities_explain_the_coil_images(full):
 def test_all_three_formats_give_the_same_scan(undersampled, tmp_path):
     expected = read_kspace(undersampled)
     with h5py.File(tmp_path / "fast.h5", "w") as file:
-        file.update({"kspace": expected.kspace.swapaxes(2, 3), "mask": expected.mask[0, :, 0], "ismrmrd_header": HEADER})
+        file.update(
+            {
+                "kspace": expected.kspace.swapaxes(2, 3),
+                "mask": expected.mask[0, :, 0],
+                "ismrmrd_header": HEADER,
+            }
+        )
     with ismrmrd.Dataset(tmp_path / "raw.mrd") as file:
         file.write_xml_header(HEADER)
         noise = ismrmrd.Acquisition.from_array(np.ones((len(expected.kspace[0]), 50), np.complex64))
         noise.set_flag(ismrmrd.ACQ_IS_NOISE_MEASUREMENT)
         file.append_acquisition(noise)
         for row in [*np.flatnonzero(expected.mask[0, :, 0]), 64]:
-            line = ismrmrd.Acquisition.from_array(expected.kspace[0, :, row], read_dir=(0, 1, 0), phase_dir=(0, 0, -1), slice_dir=(-1, 0, 0))
+            line = ismrmrd.Acquisition.from_array(
+                expected.kspace[0, :, row],
+                read_dir=(0, 1, 0),
+                phase_dir=(0, 0, -1),
+                slice_dir=(-1, 0, 0),
+            )
             line.idx.kspace_encode_step_1 = row
             file.append_acquisition(line)
     for name in ("fast.h5", "raw.mrd"):
@@ -78,12 +89,18 @@ def test_all_three_formats_give_the_same_scan(undersampled, tmp_path):
 
 def test_the_files_agree_and_are_valid(models, full, undersampled, tmp_path):
     reconstruct_file(models["recon"], undersampled, tmp_path, adapt_steps=2)
-    image, variance = (nibabel.load(tmp_path / f"{name}.nii.gz").get_fdata() for name in ("image", "uncertainty"))
+    image, variance = (
+        nibabel.load(tmp_path / f"{name}.nii.gz").get_fdata() for name in ("image", "uncertainty")
+    )
     truth = 1e-6 * coils.magnitude(coils.to_image(full.kspace)).numpy()
     assert image.shape == variance.shape == (128, 96, 1)
     assert np.linalg.norm(image[..., 0] - truth) < 0.15 * np.linalg.norm(truth)
     paths = {path.name.split("-")[0]: path for path in (tmp_path / "dicom").iterdir()}
-    assert {kind: validators.dciodvfy(path) for kind, path in paths.items()} == {"image": [], "map": [], "report": []}
+    assert {kind: validators.dciodvfy(path) for kind, path in paths.items()} == {
+        "image": [],
+        "map": [],
+        "report": [],
+    }
     assert pydicom.dcmread(paths["image"]).ImageType[0] == "DERIVED"
     shown = read_series(paths["image"])[0].stacks[0].volumes[0].load()[0]
     assert shown / shown.max() == pytest.approx(image[..., 0] / image.max(), abs=1e-3)
@@ -96,12 +113,23 @@ def test_high_uncertainty_gives_a_finding(models, full, tmp_path):
     for every in (1, 8):
         mask = examples.regular_mask((128, 96), every, 8).numpy()
         np.savez(tmp_path / "scan.npz", kspace=full.kspace.numpy()[None], mask=mask)
-        findings.append([one.code for one in reconstruct_file(models["recon"], tmp_path / "scan.npz", tmp_path).series[0].findings])
+        findings.append(
+            [
+                one.code
+                for one in reconstruct_file(models["recon"], tmp_path / "scan.npz", tmp_path)
+                .series[0]
+                .findings
+            ]
+        )
     assert findings == [[], ["uncertain_reconstruction"]]
 
 
-def test_on_raw_kspace_it_beats_zero_filling_and_the_map_ranks_the_error(models, real_data, tmp_path):
-    scores = comparison.evaluate(models["recon"], real_data / "kspace/raw/brain_gre_headcoil.npz", 3, tmp_path)
+def test_on_raw_kspace_it_beats_zero_filling_and_the_map_ranks_the_error(
+    models, real_data, tmp_path
+):
+    scores = comparison.evaluate(
+        models["recon"], real_data / "kspace/raw/brain_gre_headcoil.npz", 3, tmp_path
+    )
     assert scores["model"]["nrmse"] < 0.6 * scores["zero-filled"]["nrmse"]
     assert scores["model"]["spearman"] > 0.3
 
@@ -118,7 +146,9 @@ def test_ssdu_learns_from_one_undersampled_scan_and_supervision_cannot(undersamp
     with pytest.raises(ModelError, match="fully sampled"):
         recipes.train(undersampled, Dropout(), run, tmp_path / "model", supervised=True)
     recipes.train(undersampled, Dropout(), run, tmp_path / "model", supervised=False)
-    assert not torch.equal(Unrolled.load(Model(tmp_path / "model")).log_weights, Unrolled(Dropout()).log_weights)
+    assert not torch.equal(
+        Unrolled.load(Model(tmp_path / "model")).log_weights, Unrolled(Dropout()).log_weights
+    )
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from qcnode.domain.results import Fault
 from qcnode.domain.vocabulary import MapKind, Verdict
 from qcnode.imaging.asl import read_labelling, read_role
 from qcnode.imaging.bids import read_examination
+from qcnode.imaging.nifti import read_nifti
 from qcnode.imaging.tags import Tags
 from qcnode.reports import write_documents
 from qcnode.reports.envelope import Edition, item
@@ -266,3 +267,13 @@ def test_timing_is_trusted_only_when_the_standard_gives_all_of_it():
     assert read_labelling(Tags.of(header)) == Labelling(
         scheme=Scheme.PCASL, duration_s=1.8, delay_s=1.2
     )
+
+
+def test_a_real_t1_map_that_motion_has_spoilt_gives_an_uncertain_mask(measure, drawn, real_data):
+    m0, t1 = (
+        read_nifti(real_data / f"renal/mdreg_t1/molli_{name}.nii.gz")
+        for name in ("last_ti", "t1map_ms")
+    )
+    images = Image(np.stack([0.1 * m0.voxels, 0.07 * m0.voxels]), m0.grid)
+    found = measure(replace(drawn[0], m0=m0, t1_ms=t1, images=images, roles=drawn[0].roles[:2]))
+    assert faults(found) == {Fault.UNCERTAIN_MASK}

@@ -36,12 +36,16 @@ def start(make_pipeline):
 
         def start(web=None, **settings):
             port = free_port()
-            pipeline = make_pipeline(web={"port": port} | (web or {}), **{"review": {"sample_percent": 0}} | settings)
+            pipeline = make_pipeline(
+                web={"port": port} | (web or {}), **{"review": {"sample_percent": 0}} | settings
+            )
             running.enter_context(serving(pipeline.context))
 
             def client(name=None, role="reviewer"):
                 token = name and token_for(pipeline.context, name, role)
-                return running.enter_context(Client(port, token, "https" if "key" in (web or {}) else "http"))
+                return running.enter_context(
+                    Client(port, token, "https" if "key" in (web or {}) else "http")
+                )
 
             return pipeline, client
 
@@ -53,7 +57,13 @@ def flagged(start, tmp_path):
     """Series 1 has the wrong contrast, 2 has a gap, and 3 is sound."""
     pipeline, client = start()
     for name, stack in {"a": head(T2_BRAIN), "b": head(slices=(0, 1, 3, 4)), "c": head()}.items():
-        pipeline.receive(edit(write_head(tmp_path / name, stack, name), StationName=f"MR-{name}", AccessionNumber=f"N{name}"))
+        pipeline.receive(
+            edit(
+                write_head(tmp_path / name, stack, name),
+                StationName=f"MR-{name}",
+                AccessionNumber=f"N{name}",
+            )
+        )
         pipeline.wait(60)
     return pipeline, client
 
@@ -77,7 +87,9 @@ def test_nothing_but_the_health_check_and_the_form_is_served_without_a_login(sta
     paths = client("admin", "administrator").get("/api/openapi.json").json()["paths"]
     pages = ("/", "/series/1", "/status", "/users", "/audits/2027-01-01", "/static/common.js")
     stranger = client()
-    for path, methods in (paths | {page: ["get"] for page in (*pages, "/api/openapi.json")}).items():
+    for path, methods in (
+        paths | {page: ["get"] for page in (*pages, "/api/openapi.json")}
+    ).items():
         for method in methods:
             answer = stranger.request(method, re.sub(r"\{\w+\}", "1", path), allow_redirects=False)
             assert answer.status_code == (303 if path in pages else 401), path
@@ -89,10 +101,21 @@ def test_the_first_administrator_needs_the_token_once(start):
     pipeline, client = start()
     ada, token = client(), (pipeline.context.settings.data_dir / "setup-token").read_text()
     assert "Set-up token" in ada.get("/").text
-    assert ada.post("/login", data={"token": "guess", "name": "ada", "password": PASSWORD}).status_code == 401
-    assert "at least 12" in ada.post("/login", data={"token": token, "name": "ada", "password": "short"}).text
+    assert (
+        ada.post("/login", data={"token": "guess", "name": "ada", "password": PASSWORD}).status_code
+        == 401
+    )
+    assert (
+        "at least 12"
+        in ada.post("/login", data={"token": token, "name": "ada", "password": "short"}).text
+    )
     assert "Worklist" in set_up(pipeline, ada).text
-    assert client().post("/login", data={"token": token, "name": "eve", "password": PASSWORD}).status_code == 401
+    assert (
+        client()
+        .post("/login", data={"token": token, "name": "eve", "password": PASSWORD})
+        .status_code
+        == 401
+    )
     (user,), (key,) = pipeline.rows(UserRow), pipeline.rows(KeyRow)
     assert user.password_hash.startswith("$argon2id$")
     assert ada.cookies["qcnode"] != key.digest
@@ -115,9 +138,18 @@ def test_guessing_is_stopped_for_a_while(start):
 def test_another_site_cannot_act_for_a_user(start):
     pipeline, client = start()
     set_up(pipeline, ada := client())
-    for headers, status in [({}, 403), (OURS | {"Origin": "http://other.invalid"}, 403), (OURS | {"Sec-Fetch-Site": "same-site"}, 403), (OURS, 200)]:
+    for headers, status in [
+        ({}, 403),
+        (OURS | {"Origin": "http://other.invalid"}, 403),
+        (OURS | {"Sec-Fetch-Site": "same-site"}, 403),
+        (OURS, 200),
+    ]:
         assert ada.post("/api/tokens", json={"label": "x"}, headers=headers).status_code == status
-    answer = ada.post("/login?then=//other.invalid", data={"name": "ada", "password": PASSWORD}, allow_redirects=False)
+    answer = ada.post(
+        "/login?then=//other.invalid",
+        data={"name": "ada", "password": PASSWORD},
+        allow_redirects=False,
+    )
     assert answer.headers["location"] == "/"
 
 
@@ -127,7 +159,10 @@ def test_each_role_stops_where_it_should_and_so_does_a_removed_user(flagged):
     assert [judge(one, 1, faulty=True).status_code for one in (viewer, reviewer)] == [403, 200]
     assert viewer.post("/api/upload", data=b"x").status_code == 403
     assert [one.get("/api/access-log").status_code for one in (reviewer, admin)] == [403, 200]
-    assert [admin.post("/api/users/remove", json={"name": name}).status_code for name in "ra"] == [200, 409]
+    assert [admin.post("/api/users/remove", json={"name": name}).status_code for name in "ra"] == [
+        200,
+        409,
+    ]
     assert reviewer.get("/api/status").status_code == 401
 
 
@@ -150,7 +185,12 @@ def test_the_worklist_has_the_worst_first_and_filters(flagged):
     reviewer = flagged[1]("r")
     assert listed(reviewer) == [2, 1]
     assert listed(reviewer, finding="contrast_mismatch") == listed(reviewer, scanner="MR-a") == [1]
-    assert listed(reviewer, search="SYNTHETIC-c") == listed(reviewer, search="Nc") == listed(reviewer, state="passed") == [3]
+    assert (
+        listed(reviewer, search="SYNTHETIC-c")
+        == listed(reviewer, search="Nc")
+        == listed(reviewer, state="passed")
+        == [3]
+    )
     assert listed(reviewer, search="%") == listed(reviewer, until="2020-01-01") == []
     assert reviewer.get("/api/series/99999999999999999999").status_code == 404
 
@@ -171,15 +211,25 @@ def test_a_verdict_sends_a_verified_report_and_can_be_taken_back(flagged):
     answer = judge(grace, 1, faulty=False, contrast="T2", comment="Ünusual 頭")
     verified = pipeline.objects()[-1]
     assert superseded(verified) == {first.SOPInstanceUID}
-    assert (verified.VerificationFlag, verified.VerifyingObserverSequence[0].VerifyingObserverName) == ("VERIFIED", "grace^")
-    assert list(outline(verified))[:2] == ["Passed: Series 1 t2_tse_sag", "Review: no fault. Ünusual 頭"]
+    assert (
+        verified.VerificationFlag,
+        verified.VerifyingObserverSequence[0].VerifyingObserverName,
+    ) == ("VERIFIED", "grace^")
+    assert list(outline(verified))[:2] == [
+        "Passed: Series 1 t2_tse_sag",
+        "Review: no fault. Ünusual 頭",
+    ]
     assert (listed(grace), listed(grace, state="dismissed")) == ([2], [1])
     assert pipeline.rows(VerdictRow)[0].labels == {"anatomy": "brain", "contrast": "T2"}
 
     assert grace.post("/api/series/1/undo", json=answer.json()).ok
     assert (pipeline.objects()[-1].VerificationFlag, listed(grace)) == ("UNVERIFIED", [2, 1])
     assert not any(one.stands for one in pipeline.rows(VerdictRow))
-    assert [one.action for one in pipeline.rows(AccessRow) if one.series_id == 1] == ["viewed", "found no fault", "took a verdict back"]
+    assert [one.action for one in pipeline.rows(AccessRow) if one.series_id == 1] == [
+        "viewed",
+        "found no fault",
+        "took a verdict back",
+    ]
 
 
 def test_a_confirmed_fault_gives_valid_objects_and_no_rejection_note(flagged):
@@ -188,16 +238,23 @@ def test_a_confirmed_fault_gives_valid_objects_and_no_rejection_note(flagged):
     report, (note,) = pipeline.objects()[-1], pipeline.objects("key_object")
     assert note.ConceptNameCodeSequence[0].CodeValue == "113010"
     for path in (report.filename, note.filename):
-        assert validators.dciodvfy(path) + validators.dsrdump(path) + validators.pixelmed(path) == []
+        assert (
+            validators.dciodvfy(path) + validators.dsrdump(path) + validators.pixelmed(path) == []
+        )
 
 
 @on_both_databases
 def test_no_verdict_overwrites_what_its_reviewer_has_not_seen(flagged, tmp_path):
     pipeline, client = flagged
     ada, grace = client("ada"), client("grace")
-    seen = [{"report_id": ada.get(f"/api/series/{one}").json()["report_id"], "faulty": True} for one in (1, 2)]
+    seen = [
+        {"report_id": ada.get(f"/api/series/{one}").json()["report_id"], "faulty": True}
+        for one in (1, 2)
+    ]
     judge(grace, 1, faulty=False)
-    pipeline.receive(edit(write_head(tmp_path / "late", head(slices=(2,)), "b"), SOPInstanceUID="1.2.3"))
+    pipeline.receive(
+        edit(write_head(tmp_path / "late", head(slices=(2,)), "b"), SOPInstanceUID="1.2.3")
+    )
     pipeline.wait(5)
     answers = [ada.post(f"/api/series/{one}/verdict", json=seen[one - 1]) for one in (1, 2)]
     assert [(one.status_code, one.json()["error"]) for one in answers] == [
@@ -206,7 +263,9 @@ def test_no_verdict_overwrites_what_its_reviewer_has_not_seen(flagged, tmp_path)
     ]
 
 
-def test_a_rejected_measurement_is_withheld_and_earlier_values_are_shown(start, whole_body, tmp_path):
+def test_a_rejected_measurement_is_withheld_and_earlier_values_are_shown(
+    start, whole_body, tmp_path
+):
     pipeline, client = start()
     for day in ("20250101", "20260101"):
         subject = replace(made_up("body"), study_uid=f"1.2.{day}", study_date=day, height="1.75")
@@ -256,9 +315,16 @@ def test_uploads_are_limited_also_after_unpacking(start, tmp_path):
     reviewer, paths = client("r"), write_head(tmp_path / "in")
     members = {f"../{path.name}": path.read_bytes() for path in paths[1:]} | {"notes.txt": b"hello"}
     assert reviewer.post("/api/upload", data=paths[0].read_bytes()).ok
-    assert reviewer.post("/api/upload", data=zipped(members)).json()["refused"] == [["notes.txt", "it is not a DICOM file"]]
-    assert "unpacks to more" in reviewer.post("/api/upload", data=zipped({"a": bytes(2 << 20)})).text
-    assert reviewer.post("/api/upload", data=iter([bytes(1 << 19), bytes(1 << 19), b"1"])).status_code == 413
+    assert reviewer.post("/api/upload", data=zipped(members)).json()["refused"] == [
+        ["notes.txt", "it is not a DICOM file"]
+    ]
+    assert (
+        "unpacks to more" in reviewer.post("/api/upload", data=zipped({"a": bytes(2 << 20)})).text
+    )
+    assert (
+        reviewer.post("/api/upload", data=iter([bytes(1 << 19), bytes(1 << 19), b"1"])).status_code
+        == 413
+    )
     pipeline.wait(5)
     assert (pipeline.status().series, pipeline.status().instances) == ({"passed": 1}, 5)
     assert not list(pipeline.context.settings.data_dir.glob("uploads/*"))
@@ -273,11 +339,19 @@ def test_stow_takes_a_study_and_refuses_half_of_one(start, tmp_path):
     stow._session.close()
     assert {one.ReferencedSOPInstanceUID for one in answer.ReferencedSOPSequence} == uids(paths)
     headers = {"Content-Type": 'multipart/related; type="application/dicom"; boundary=b'}
-    assert reviewer.post("/dicomweb/studies", data=b"--b\r\n\r\n" + paths[0].read_bytes()[:999], headers=headers).status_code == 400
+    assert (
+        reviewer.post(
+            "/dicomweb/studies", data=b"--b\r\n\r\n" + paths[0].read_bytes()[:999], headers=headers
+        ).status_code
+        == 400
+    )
     assert pipeline.status().instances == 5
 
 
 def test_the_alert_rules_use_metrics_that_are_served(flagged):
-    served = {one.name: one for one in text_string_to_metric_families(flagged[1]("v", "viewer").get("/metrics").text)}
+    served = {
+        one.name: one
+        for one in text_string_to_metric_families(flagged[1]("v", "viewer").get("/metrics").text)
+    }
     assert served["qcnode_review_backlog"].samples[0].value == 2
     assert {*re.findall(r"qcnode_\w+", (ROOT / "deploy/alerts.yml").read_text())} <= served.keys()

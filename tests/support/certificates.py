@@ -11,7 +11,15 @@ def make_certificates(folder):
         files = {"certificate": folder / f"{name}.pem", "key": folder / f"{name}.key"}
         done = run(
             *(tool("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", days),
-            *("-subj", f"/CN={name}", "-out", files["certificate"], "-keyout", files["key"], *options),
+            *(
+                "-subj",
+                f"/CN={name}",
+                "-out",
+                files["certificate"],
+                "-keyout",
+                files["key"],
+                *options,
+            ),
         )
         assert done.returncode == 0, done.stderr
         return files

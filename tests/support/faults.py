@@ -39,7 +39,12 @@ class Cable:
 
     def __init__(self, to_port):
         self._server = socket.create_server(("127.0.0.1", 0))
-        self.port, self.plugged, self._to, self._open = self._server.getsockname()[1], True, to_port, set()
+        self.port, self.plugged, self._to, self._open = (
+            self._server.getsockname()[1],
+            True,
+            to_port,
+            set(),
+        )
         threading.Thread(target=self._accept, daemon=True).start()
 
     def cut(self):
@@ -49,7 +54,9 @@ class Cable:
 
     def _accept(self):
         while True:
-            threading.Thread(target=self._relay, args=[self._server.accept()[0]], daemon=True).start()
+            threading.Thread(
+                target=self._relay, args=[self._server.accept()[0]], daemon=True
+            ).start()
 
     def _relay(self, near):
         with suppress(OSError), near, socket.create_connection(("127.0.0.1", self._to)) as far:
@@ -86,7 +93,9 @@ class Scanner(threading.Thread):
             waiting = [Parcel.of_file(path) for path in paths]
             while waiting:
                 with suppress(PeerError):
-                    for receipt, parcel in zip(send("MR1", self._peer, [*waiting]), [*waiting], strict=True):
+                    for receipt, parcel in zip(
+                        send("MR1", self._peer, [*waiting]), [*waiting], strict=True
+                    ):
                         self.refusals[receipt.problem] += 1
                         if receipt.stored:
                             waiting.remove(parcel)
@@ -98,7 +107,12 @@ class Scanner(threading.Thread):
 def main(faults, seed, database_port, database):
     rng, folder = random.Random(seed), Path(tempfile.mkdtemp())
     (disk := folder / "disk").mkdir()
-    assert run(tool("mount"), "-t", "tmpfs", "-o", f"size={150 + 5 * faults}m", "tmpfs", disk).returncode == 0
+    assert (
+        run(
+            tool("mount"), "-t", "tmpfs", "-o", f"size={150 + 5 * faults}m", "tmpfs", disk
+        ).returncode
+        == 0
+    )
     with ExitStack() as running:
         archive = running.enter_context(Archive())
         cables = {"database": Cable(database_port), "archive": Cable(archive.destination.port)}
@@ -108,10 +122,16 @@ def main(faults, seed, database_port, database):
             storage = {{ refuse_below_gb = 0, free_below_gb = 0 }}
             database.url = "postgresql://qcnode@127.0.0.1:{cables["database"].port}/{database}"
         """
-        node = Node(folder, archive.destination.model_copy(update={"port": cables["archive"].port}), settings=settings)
+        node = Node(
+            folder,
+            archive.destination.model_copy(update={"port": cables["archive"].port}),
+            settings=settings,
+        )
         running.enter_context(node)
         cables["scanner"] = Cable(node.peer.port)
-        scanner = Scanner(folder / "sent", node.peer.model_copy(update={"port": cables["scanner"].port}))
+        scanner = Scanner(
+            folder / "sent", node.peer.model_copy(update={"port": cables["scanner"].port})
+        )
         scanner.start()
         kinds = ["kill the listener", "kill the worker", "kill the node", "fill the disk"]
         kinds += [f"{how} the {name}" for how in ("cut", "unplug") for name in cables]
@@ -125,9 +145,15 @@ def main(faults, seed, database_port, database):
         scanner.join()
         status = node.settle(600)
         _verify(node, scanner.series, archive.objects)
-        full = sum(times for problem, times in scanner.refusals.items() if "A700" in (problem or ""))
-        print(f"{faults} faults: {status.instances} images intact, {status.series} with one current report each")
-        print(f"{status.reports} reports, {len(archive.objects)} objects stored, {full} answers of A700")
+        full = sum(
+            times for problem, times in scanner.refusals.items() if "A700" in (problem or "")
+        )
+        print(
+            f"{faults} faults: {status.instances} images intact, {status.series} with one current report each"
+        )
+        print(
+            f"{status.reports} reports, {len(archive.objects)} objects stored, {full} answers of A700"
+        )
         node.kill()
         os._exit(0)
 
@@ -139,9 +165,22 @@ def _break(kind, node, cables, disk, seconds):
         node.__enter__()
     elif how == "kill":
         with suppress(OSError, IndexError):  # it may be down already
-            listening = {f"socket:[{line.split()[9]}]" for line in Path("/proc/net/tcp").read_text().splitlines() if f":{node.peer.port:04X} 00000000:0000" in line}
-            listens = {pid: any(os.readlink(fd) in listening for fd in Path(f"/proc/{pid}/fd").iterdir() if fd.exists()) for pid in node.children()}
-            os.kill([pid for pid in listens if listens[pid] == (what == "listener")][0], signal.SIGKILL)  # noqa: RUF015
+            listening = {
+                f"socket:[{line.split()[9]}]"
+                for line in Path("/proc/net/tcp").read_text().splitlines()
+                if f":{node.peer.port:04X} 00000000:0000" in line
+            }
+            listens = {
+                pid: any(
+                    os.readlink(fd) in listening
+                    for fd in Path(f"/proc/{pid}/fd").iterdir()
+                    if fd.exists()
+                )
+                for pid in node.children()
+            }
+            os.kill(
+                [pid for pid in listens if listens[pid] == (what == "listener")][0], signal.SIGKILL
+            )
     elif how == "fill":
         with suppress(OSError), (disk / "ballast").open("wb", buffering=0) as file:
             while True:
@@ -160,7 +199,10 @@ def _verify(node, series, objects):
         return content[144 + int.from_bytes(content[140:144], "little") :]
 
     held = {}
-    with closing(Context.open(load_settings(node.config))) as context, context.database.read() as session:
+    with (
+        closing(Context.open(load_settings(node.config))) as context,
+        context.database.read() as session,
+    ):
         for row in session.scalars(select(InstanceRow)):
             with context.location(row).open() as stream:
                 held[row.uid] = hash(data_set(stream.read()))

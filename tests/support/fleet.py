@@ -23,7 +23,12 @@ SPREADS = {
     "confidence@1": (0.9, 0.03, 0),
     **{f"embedding_{number}@1": (1, 0.3, 0.01) for number in range(1, 7)},
 }
-DIXON = {"liver_fat@1": (5, 0.7, 0), "liver_fat_sd@1": (0.5, 0.3, 0), "visceral_fat@1": (3, 0.5, 0), "adipose_fat_fraction": (90, 0.015, 0.002)}
+DIXON = {
+    "liver_fat@1": (5, 0.7, 0),
+    "liver_fat_sd@1": (0.5, 0.3, 0),
+    "visceral_fat@1": (3, 0.5, 0),
+    "adipose_fat_fraction": (90, 0.015, 0.002),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,11 +54,17 @@ class Fleet:
             def since(planted, scanner=scanner):
                 return max(0, number - planted[1] + 1) if planted[:1] == (scanner,) else 0
 
-            mood = dict(zip(SPREADS | DIXON, rng.standard_normal(len(SPREADS | DIXON)), strict=True))
+            mood = dict(
+                zip(SPREADS | DIXON, rng.standard_normal(len(SPREADS | DIXON)), strict=True)
+            )
             for protocol in range(0 if since(self.silence) else self.protocols):
-                spreads, count = SPREADS | (DIXON if protocol == 1 else {}), rng.poisson(self.series_a_day * (0.3 if weekend else 1))
+                spreads, count = (
+                    SPREADS | (DIXON if protocol == 1 else {}),
+                    rng.poisson(self.series_a_day * (0.3 if weekend else 1)),
+                )
                 values = {
-                    name: usual * np.exp(patients * 0.8 * rng.standard_t(5, count) + days * mood[name])
+                    name: usual
+                    * np.exp(patients * 0.8 * rng.standard_t(5, count) + days * mood[name])
                     for name, (usual, patients, days) in spreads.items()
                 }
                 values["snr"] *= 0.85 if since(self.snr_drop) else 1
@@ -76,21 +87,44 @@ class Fleet:
                             faults=["missing_slices"] * flagged,
                             dismissed=False,
                             latency_s=5 + rng.exponential(1),
-                            indicators={"values": {name: float(one[index]) for name, one in values.items()}, "parameters": parameters},
+                            indicators={
+                                "values": {name: float(one[index]) for name, one in values.items()},
+                                "parameters": parameters,
+                            },
                         )
                     )
         return arrivals
 
     def record(self, context, numbers):
         with context.database.write() as session:
-            study = session.scalar(select(StudyRow.id)) or session.scalar(insert(StudyRow).values(uid="1", last_arrival_at=0).returning(StudyRow.id))
+            study = session.scalar(select(StudyRow.id)) or session.scalar(
+                insert(StudyRow).values(uid="1", last_arrival_at=0).returning(StudyRow.id)
+            )
             for number in numbers:
                 at = bounds(FIRST_DAY + timedelta(number), None)[0] + 43_200
-                shared = {"study_id": study, "caller": "MR", "first_arrival_at": at, "last_arrival_at": at}
+                shared = {
+                    "study_id": study,
+                    "caller": "MR",
+                    "first_arrival_at": at,
+                    "last_arrival_at": at,
+                }
                 rows = [
                     shared
-                    | {key: getattr(one, key) for key in ("scanner", "software", "protocol", "state", "latency_s", "indicators")}
-                    | {"uid": f"{number}.{index}", "faults": "".join(f" {code} " for code in one.faults)}
+                    | {
+                        key: getattr(one, key)
+                        for key in (
+                            "scanner",
+                            "software",
+                            "protocol",
+                            "state",
+                            "latency_s",
+                            "indicators",
+                        )
+                    }
+                    | {
+                        "uid": f"{number}.{index}",
+                        "faults": "".join(f" {code} " for code in one.faults),
+                    }
                     for index, one in enumerate(self.day(number))
                 ]
                 session.execute(insert(SeriesRow), rows)

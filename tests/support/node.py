@@ -9,8 +9,8 @@ from pathlib import Path
 from qcnode.app.archive import free_port
 from qcnode.domain.vocabulary import Verdict
 from qcnode.network.sender import Parcel, send
-from qcnode.settings.peers import Destination
 from qcnode.settings import load_settings
+from qcnode.settings.peers import Destination
 from qcnode.store.status import read_status
 from tests.support.tools import QCNODE, eventually, run
 

@@ -1,7 +1,6 @@
 import time
 
 import pydicom
-import pytest
 from sqlalchemy import select
 
 from qcnode.pipeline import delivery, schedule
@@ -59,9 +58,6 @@ class Pipeline:
     def objects(self, kind="report"):
         with self.context.database.read() as session:
             rows = session.scalars(
-                select(ObjectRow)
-                .filter_by(kind=kind)
-                .join(ReportRow)
-                .order_by(ReportRow.id)
+                select(ObjectRow).filter_by(kind=kind).join(ReportRow).order_by(ReportRow.id)
             )
             return [pydicom.dcmread(self.context.settings.results_dir / row.path) for row in rows]

@@ -17,13 +17,22 @@ on_both_databases = pytest.mark.parametrize("database", ["sqlite", "postgresql"]
 
 class Postgres:
     def __enter__(self):
-        found = sorted(Path("/usr/lib/postgresql").glob("*/bin")) or unavailable("PostgreSQL is not installed")
+        found = sorted(Path("/usr/lib/postgresql").glob("*/bin")) or unavailable(
+            "PostgreSQL is not installed"
+        )
         self._bin, self._folder, self._names = found[-1], Path(tempfile.mkdtemp()), count()
         self.port = free_port()
         self._user = {"user": "postgres"} if os.geteuid() == 0 else {}  # it refuses to run as root
         if self._user:
             shutil.chown(self._folder, "postgres")
-        self._run("initdb", "--no-sync", "--auth=trust", "--username=qcnode", "--encoding=UTF8", "--locale=C")
+        self._run(
+            "initdb",
+            "--no-sync",
+            "--auth=trust",
+            "--username=qcnode",
+            "--encoding=UTF8",
+            "--locale=C",
+        )
         options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync=off"
         self._run("pg_ctl", "start", "--wait", "-o", options, "-l", self._folder / "log")
         return self
@@ -39,5 +48,7 @@ class Postgres:
         return f"{server}/{name}"
 
     def _run(self, program, *arguments):
-        done = run(self._bin / program, "-D", self._folder / "data", *arguments, cwd="/", **self._user)
+        done = run(
+            self._bin / program, "-D", self._folder / "data", *arguments, cwd="/", **self._user
+        )
         assert done.returncode == 0, done.stderr

@@ -9,6 +9,9 @@ def filtered_in_turn(truth, prediction, doubt, brain):
         kept = doubt <= threshold
         size = np.count_nonzero(truth & kept) + np.count_nonzero(prediction & kept)
         dice = 2 * np.count_nonzero(truth & prediction & kept) / size if size else 1
-        lost = [(total - np.count_nonzero(one & kept)) / (total + 1.19e-7) for one, total in zip((positives, negatives), totals, strict=True)]
+        lost = [
+            (total - np.count_nonzero(one & kept)) / (total + 1.19e-7)
+            for one, total in zip((positives, negatives), totals, strict=True)
+        ]
         rows.append([dice, *lost])
     return np.transpose(rows)

@@ -1,6 +1,7 @@
 """Each gives the errors that it finds in a file. Two of the three exit 0 whatever they find."""
 
 import os
+import re
 
 from tests.support.tools import run, tool
 
@@ -18,8 +19,12 @@ def dciodvfy(path):
 def dsrdump(path):
     done = run(tool("dsrdump"), path)
     assert done.stdout or done.stderr
-    # It says so of any UTF-8 file.
-    return [line for line in done.stderr.splitlines() if "VR checker does not support" not in line]
+    # It says the one of any UTF-8 file, and the other of any Key Object Selection.
+    return [
+        line
+        for line in done.stderr.splitlines()
+        if not re.search("VR checker does not support|not yet supported", line)
+    ]
 
 
 def pixelmed(path):

@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pydicom import Dataset
 
 from qcnode.analyses.metadata.claims import read_claims
@@ -157,3 +159,24 @@ def test_a_bad_rule_is_named(tmp_path, rule, key):
     (tmp_path / "rules.toml").write_text(f"anatomy = [{{ {rule} }}]")
     with pytest.raises(SettingsError, match=rf"anatomy\[1\].{key}"):
         load_rules(tmp_path / "rules.toml")
+
+
+_WORDS = st.lists(
+    st.sampled_from(["t1", "t2", "flair", "knee", "head", "fs", "+c", "adc"]) | st.text(max_size=8),
+    max_size=5,
+)
+_TIMES = st.none() | st.floats(0, 20_000)
+
+
+@given(_WORDS, _WORDS, _TIMES, _TIMES, _TIMES)
+def test_any_header_gives_a_claim_that_covers_itself_whatever_its_separators(
+    description, part, tr, te, ti
+):
+    found = []
+    for separator in " _":
+        texts = {"description": separator.join(description), "body_part": separator.join(part)}
+        header = Acquisition(**texts, repetition_ms=tr, echo_ms=te, inversion_ms=ti)
+        claims = read_claims(load_rules(), header).by_head.values()
+        assert all(one.label in one.covers for one in claims if one and one.label)
+        found.append([one and one.covers for one in claims])
+    assert found[0] == found[1]

@@ -25,7 +25,9 @@ def written(folder, grid=None, **arrays):
 
 
 def evaluate(*arguments):
-    done = CliRunner().invoke(app, ["evaluate", "segmentation", "--json", *map(str, arguments)], catch_exceptions=False)
+    done = CliRunner().invoke(
+        app, ["evaluate", "segmentation", "--json", *map(str, arguments)], catch_exceptions=False
+    )
     return json.loads(done.stdout)
 
 
@@ -36,12 +38,16 @@ def test_it_matches_the_challenges_script(real_data, tmp_path, case):
         files = written(tmp_path, **stored)
     (table := tmp_path / "cohort.csv").write_text(
         "Truth;Prediction;Mask;Uncertainty WT;Uncertainty TC;Uncertainty ET\n"
-        + ";".join(files[name].name for name in ("gt", "pred", "brain", "unc_wt", "unc_tc", "unc_et"))
+        + ";".join(
+            files[name].name for name in ("gt", "pred", "brain", "unc_wt", "unc_tc", "unc_et")
+        )
     )
     found = evaluate("--cohort", table, "--out", tmp_path / "out")["regions"]
     for region, expected in json.loads((folder / "expected.json").read_text())[case].items():
         for curve in ("dice", "ftp", "ftn"):
-            assert found[region][f"{curve}_auc"] == pytest.approx(expected[f"{curve}_auc"], abs=1e-6)
+            assert found[region][f"{curve}_auc"] == pytest.approx(
+                expected[f"{curve}_auc"], abs=1e-6
+            )
             assert found[region]["curves"][curve][::-1] == pytest.approx(expected[curve], abs=1e-6)
     assert (tmp_path / "out/curves.png").exists()
 
@@ -52,20 +58,34 @@ def test_values_on_and_just_past_a_threshold_fall_as_by_filtering():
     exact = rng.choice(qubrats.THRESHOLDS[:-1], truth.shape).astype(np.float32)
     for doubt in (exact, np.nextafter(exact, np.float32(101)), np.asfortranarray(exact)):
         found = qubrats.curves(truth, prediction, doubt, brain)
-        assert np.array([found.dice, found.ftp, found.ftn]) == pytest.approx(filtered_in_turn(truth, prediction, doubt, brain))
+        assert np.array([found.dice, found.ftp, found.ftn]) == pytest.approx(
+            filtered_in_turn(truth, prediction, doubt, brain)
+        )
 
 
 def test_a_segmentation_scores_as_its_nifti_does_beside_the_baseline(tmp_path):
     rng, grid = np.random.default_rng(0), Grid.of(head().geometry)
     truth, prediction = np.zeros((2, *grid.shape), np.uint8)
     truth[1:3, 50:90, 60:99] = prediction[1:4, 55:90, 60:90] = 1
-    files = written(tmp_path, grid, truth=truth, prediction=prediction, uncertainty=rng.integers(0, 101, grid.shape, np.uint8))
+    files = written(
+        tmp_path,
+        grid,
+        truth=truth,
+        prediction=prediction,
+        uncertainty=rng.integers(0, 101, grid.shape, np.uint8),
+    )
     write_nifti(Image(truth, grid).turned(AXIAL), files["truth"])
     sources = [pydicom.dcmread(path) for path in edit(write_head(tmp_path / "mr"), StudyID="1")]
-    segment = hd.seg.SegmentDescription(1, "x", codes.ANATOMICAL_STRUCTURE, codes.RENAL_CORTEX, "MANUAL")
-    hd.seg.Segmentation(sources, prediction, "BINARY", [segment], "1.2", 1, "1.3", 1, *"abcd").save_as(tmp_path / "seg.dcm")
+    segment = hd.seg.SegmentDescription(
+        1, "x", codes.ANATOMICAL_STRUCTURE, codes.RENAL_CORTEX, "MANUAL"
+    )
+    hd.seg.Segmentation(
+        sources, prediction, "BINARY", [segment], "1.2", 1, "1.3", 1, *"abcd"
+    ).save_as(tmp_path / "seg.dcm")
     plain, from_dicom = (
-        evaluate("--truth", files["truth"], "--prediction", one, "--uncertainty", files["uncertainty"])
+        evaluate(
+            "--truth", files["truth"], "--prediction", one, "--uncertainty", files["uncertainty"]
+        )
         for one in (files["prediction"], tmp_path / "seg.dcm")
     )
     assert plain["regions"] == from_dicom["regions"]
@@ -83,6 +103,10 @@ def test_a_segmentation_scores_as_its_nifti_does_beside_the_baseline(tmp_path):
     ],
 )
 def test_what_would_give_a_wrong_score_is_refused(tmp_path, changes, message):
-    files = written(tmp_path, **dict.fromkeys(("truth", "prediction", "doubt"), np.ones((4, 4, 4))) | changes)
+    files = written(
+        tmp_path, **dict.fromkeys(("truth", "prediction", "doubt"), np.ones((4, 4, 4))) | changes
+    )
     with pytest.raises(UnreadableError, match=message):
-        Case(truth=files["truth"], prediction=files["prediction"], uncertainties=[files["doubt"]]).curves()
+        Case(
+            truth=files["truth"], prediction=files["prediction"], uncertainties=[files["doubt"]]
+        ).curves()

@@ -24,7 +24,11 @@ def draw(m0: Image, readings: Sequence[Reading]) -> tuple[Figure, ...]:
     sides = " and ".join(one.kidney.side for one in readings[::-1])
     captions = (f"M0, {sides}", "T1 map", f"Flow, black 0 to white {top:.0f}")
     return tuple(
-        Figure(caption=caption, pixels=np.hstack(pair), legend=dict([_KIDNEY, _CORTEX]))
+        Figure(
+            caption=caption,
+            pixels=np.hstack([np.pad(one, [(0, 0), (3, 3), (0, 0)]) for one in pair]),
+            legend=dict([_KIDNEY, _CORTEX]),
+        )
         for caption, pair in zip(captions, panels, strict=True)
     )
 
@@ -45,6 +49,9 @@ def _panels(m0: Image, reading: Reading, top: float) -> list[NDArray[np.uint8]]:
     outline, cortex, t1, flow = views.seen(Image(np.array(layers), kidney.grid), grid)[:, 0]
     level = np.median(kidney.t1_ms[reading.cortex])
     pictures = [_grey(views.brightness(views.seen(m0, grid))[0] / 1.1), _grey(t1 / level - 0.55)]
+    pictures[0][cortex > CORTEX_ABOVE] = 0.7 * pictures[0][cortex > CORTEX_ABOVE] + 0.3 * np.array(
+        _CORTEX[1]
+    )
     for picture in pictures:
         picture[_contour(cortex > CORTEX_ABOVE)], picture[_contour(outline > 0.5)] = (
             _CORTEX[1],

@@ -11,7 +11,7 @@ function choose(step) {
   const all = entries();
   const index = Math.max(0, all.findIndex((row) => row.dataset.id === chosen));
   const row = all[Math.min(all.length - 1, Math.max(0, index + step))];
-  chosen = row?.dataset.id;
+  if (step) chosen = row?.dataset.id;
   for (const one of all) one.classList.toggle("chosen", one === row);
   if (step) row?.scrollIntoView({ block: "nearest" });
 }
@@ -40,7 +40,7 @@ rows.addEventListener("click", ({ target }) => {
 onKeys({
   ArrowDown: () => choose(1),
   ArrowUp: () => choose(-1),
-  Enter: () => open(chosen),
+  Enter: () => open(rows.querySelector(".chosen")?.dataset.id),
   "/": () => filters.search.focus(),
   u: () => undo(),
 });

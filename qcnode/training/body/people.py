@@ -36,6 +36,8 @@ class Study:
 class People:
     torsos: dict[str, Body]
     real_legs: Body | None = None
+    varied: bool = True
+    """False leaves each as the map has them, with no fat in a voxel that is not labelled fat."""
 
     def study(self, person: str, rng: np.random.Generator, **changes: Any) -> Study:
         """A new variation of a person under a random protocol."""
@@ -43,6 +45,8 @@ class People:
 
     def vary(self, person: str, rng: np.random.Generator) -> Body:
         torso = self.torsos[person]
+        if not self.varied:
+            return replace(anatomy.padded(torso), texture=None)
         body = anatomy.with_flanks(torso, rng) if rng.random() < 0.65 else anatomy.padded(torso)
         if rng.random() < 0.3 and (body.hip_mm or 0) > _ENOUGH_THIGH_MM and body.dome_mm:
             drawn = draw_body(rng)

@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -138,4 +138,8 @@ def evaluate(models: Models, folder: Path, table: Path | None, out: Path) -> dic
         model, people, _SCORED_VARIATIONS // 3, rng, swapped_stations=(0,)
     )
     caught = [one.found.swapped.any() for one in swapped]
-    return figures | {"planted_swaps_caught": f"{sum(caught)} of {len(caught)}"}
+    plain = evaluation.simulated(model, replace(people, varied=False), _SCORED_VARIATIONS // 3, rng)
+    return figures | {
+        "planted_swaps_caught": f"{sum(caught)} of {len(caught)}",
+        "unvaried": evaluation.score(plain, out / "unvaried"),
+    }
