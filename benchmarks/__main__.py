@@ -1,6 +1,6 @@
 """qcnode and its peers in turn, in one run: python -m benchmarks [NAME...]
 
-It needs DCMTK, Orthanc, dcm2niix and PostgreSQL, and an idle machine. The long ones run only by name.
+It needs DCMTK, Orthanc, dcm2niix and PostgreSQL, and an idle machine. The long ones run by name.
 """
 
 import importlib

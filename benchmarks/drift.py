@@ -36,6 +36,7 @@ def run_all(_folder):
         planted = [one for one in changes if one.scanner == "MR1" and one.what.startswith("TE")]
         found["TE"] = planted[0].day - fleet.new_echo_time[1] + 1
         print(
-            f"  year {seed}: found on day {found}; {false} false drift alarms, {len(changes) - 1} false changes",
+            f"  year {seed}: found on day {found}; {false} false drift alarms, "
+            f"{len(changes) - 1} false changes",
             flush=True,
         )

@@ -1,7 +1,7 @@
 import re
-import statistics
 import time
 from pathlib import Path
+from statistics import median
 
 REPEATS = 3
 
@@ -13,7 +13,7 @@ def seconds(work, *arguments):
 
 
 def spread(values, digits=2):
-    low, middle, high = min(values), statistics.median(values), max(values)
+    low, middle, high = min(values), median(values), max(values)
     return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
@@ -29,7 +29,7 @@ def in_turn(name, ours, peers, digits=2):
     rounds = [[seconds(work) for work in (ours, *peers.values())] for _ in range(REPEATS + 1)][1:]
     own, *theirs = zip(*rounds, strict=True)
     others = [
-        f"{peer} {spread(times, digits)} s, {statistics.median(times) / statistics.median(own):.1f}x"
+        f"{peer} {spread(times, digits)} s, {median(times) / median(own):.1f}x"
         for peer, times in zip(peers, theirs, strict=True)
     ]
     print(f"  {name}: qcnode {spread(own, digits)} s; {'; '.join(others)}", flush=True)

@@ -21,7 +21,7 @@ QUERIES = {
 }
 NEXT_SLICE = """async () => {
     const label = document.getElementById("position"), began = performance.now();
-    const shown = new Promise((done) => new MutationObserver(done).observe(label, {childList: true}));
+    const shown = new Promise((go) => new MutationObserver(go).observe(label, {childList: true}));
     document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "ArrowDown", bubbles: true}));
     await shown;
     await new Promise(requestAnimationFrame);
@@ -52,7 +52,9 @@ def run_all(folder):
             )
             page.goto(f"{client.base}/series/1", wait_until="networkidle")
             print(
-                f"  the next slice on the screen: {spread([page.evaluate(NEXT_SLICE) for _ in range(40)], 0)} ms"
+                "  the next slice on the screen:",
+                spread([page.evaluate(NEXT_SLICE) for _ in range(40)], 0),
+                "ms",
             )
 
 

@@ -22,7 +22,11 @@ def run_all(folder):
     ]
     with Postgres() as postgres:
         for count in (1, 2):
-            shared = f'data_dir = "{folder}/data{count}"\ndatabase.url = "{postgres.new_database()}"\nweb.enabled = false'
+            shared = f"""
+                data_dir = "{folder}/data{count}"
+                database.url = "{postgres.new_database()}"
+                web.enabled = false
+            """
             with ExitStack() as running:
                 nodes = [
                     running.enter_context(
@@ -34,12 +38,10 @@ def run_all(folder):
                 inputs.store(nodes[0].peer, paths)
                 while nodes[0].status().reports < SERIES:
                     time.sleep(0.5)
-                rate, cost = (
-                    SERIES / (time.perf_counter() - began),
-                    (_cpu_s(nodes) - before) / SERIES,
-                )
+                rate = SERIES / (time.perf_counter() - began)
+                cost = (_cpu_s(nodes) - before) / SERIES
                 print(
-                    f"  {count} workers: {rate:.1f} series of 30 images a second, {cost:.2f} CPU seconds each",
+                    f"  {count} workers: {rate:.1f} series a second, {cost:.2f} CPU s each",
                     flush=True,
                 )
     with private_network() as inside:

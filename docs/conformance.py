@@ -8,7 +8,7 @@ from pydicom.uid import UID, AllTransferSyntaxes
 
 from qcnode.domain.identity import IMPLEMENTATION_NAME, IMPLEMENTATION_UID
 from qcnode.domain.stack import MAX_VOXELS
-from qcnode.imaging import layout
+from qcnode.imaging import header, layout
 from qcnode.imaging.instance import MR_CLASSES
 from qcnode.network import commitment, listener, query, receiver, sender
 from qcnode.network.dimse import Status
@@ -67,10 +67,10 @@ def tables():
             ("Any other message", f"{receiver.MAX_MESSAGE_BYTES >> 20} MB", "Aborted"),
             (
                 "A header, or a deflated object once inflated",
-                f"{layout.MAX_INFLATED_BYTES >> 20} MB",
+                f"{header.MAX_INFLATED_BYTES >> 20} MB",
                 "Unreadable",
             ),
-            ("Elements in a header", f"About {layout.MAX_HEADER_READS // 2:,}", "Unreadable"),
+            ("Elements in a header", f"About {header.MAX_HEADER_READS // 2:,}", "Unreadable"),
             ("Pixels in a frame", f"{layout.MAX_FRAME_PIXELS:,}", "Unreadable"),
             ("Frames in an object", f"{layout.MAX_FRAMES:,}", "Unreadable"),
             (

@@ -8,7 +8,8 @@ from qcnode.domain.errors import UnreadableError
 from qcnode.domain.location import Location
 from qcnode.domain.series import Subject
 from qcnode.imaging.frames import Frame, read_frames
-from qcnode.imaging.layout import locate_pixels, read_header, refuse_inflation
+from qcnode.imaging.header import HeaderReader
+from qcnode.imaging.layout import locate_pixels
 from qcnode.imaging.tags import Memo, Tags
 
 _ENHANCED = (uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
@@ -29,6 +30,7 @@ _SUBJECT = {
     "study_description": "StudyDescription",
     "referring_physician": "ReferringPhysicianName",
 }
+_header = HeaderReader()
 _subject = Memo(
     lambda tags: Subject(**{name: tags.text(keyword) for name, keyword in _SUBJECT.items()}),
     _SUBJECT.values(),
@@ -70,17 +72,11 @@ def _read(location: Location) -> Instance:
         raise UnreadableError("it is empty")
     with location.open() as stream:
         start = stream.tell()
-        lead = stream.read(144)
-        if lead[128:132] != b"DICM" and lead[:2] not in (b"\x08\x00", b"\x02\x00"):
-            raise UnreadableError("it is not a DICOM file")
-        refuse_inflation(lead, stream)
-        stream.seek(start)
-        dataset = read_header(stream, location.length)
-        tags, meta = Tags.of(dataset), Tags.of(dataset.file_meta)
+        tags = _header(stream, location.length)
         class_uid, instance_uid = uid.UID(tags.text("SOPClassUID")), tags.text("SOPInstanceUID")
-        if meta.text("MediaStorageSOPClassUID") == uid.MediaStorageDirectoryStorage:
+        if tags.text("MediaStorageSOPClassUID") == uid.MediaStorageDirectoryStorage:
             class_uid = uid.MediaStorageDirectoryStorage
-            instance_uid = meta.text("MediaStorageSOPInstanceUID")
+            instance_uid = tags.text("MediaStorageSOPInstanceUID")
         if not (class_uid and instance_uid):
             raise UnreadableError("its header is damaged: it has no SOP class and instance")
 
@@ -92,15 +88,9 @@ def _read(location: Location) -> Instance:
                 raise UnreadableError("its header is damaged: it names no study and series")
             if not tags.number("Rows"):  # it may end in the middle of those UIDs
                 raise UnreadableError("its header is cut short")
-            bare = (
-                uid.ImplicitVRLittleEndian
-                if dataset.original_encoding[0]
-                else uid.ExplicitVRLittleEndian
-            )
-            syntax = meta.text("TransferSyntaxUID") or bare
             try:
                 count = int(tags.number("NumberOfFrames") or 1)
-                data = locate_pixels(tags, count, syntax, stream, location, start)
+                data = locate_pixels(tags, count, stream, location, start)
                 frames = tuple(read_frames(tags, data, count, enhanced=class_uid in _ENHANCED))
             except UnreadableError as error:
                 damage = str(error)

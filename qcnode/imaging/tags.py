@@ -18,6 +18,7 @@ config.settings.reading_validation_mode = config.IGNORE
 _ABSURD = 1e15  # also keeps out NaN and infinity
 
 T = TypeVar("T")
+Elements = dict[int, DataElement | RawDataElement]
 Key = str | tuple[int, str, int, str]
 """A keyword, or a private element as its group, creator, offset and VR."""
 
@@ -25,14 +26,17 @@ Key = str | tuple[int, str, int, str]
 class Tags:
     """The elements of a data set, which those of a frame may overlay."""
 
-    def __init__(self, elements: dict[int, DataElement | RawDataElement], charset: tuple[str, ...]):
+    def __init__(self, elements: Elements, charset: tuple[str, ...]):
         self._elements = elements
         self._charset = charset
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Tags":
-        tags = cls({}, ()).overlaid([dataset])
-        return cls(tags._elements, tags.texts("SpecificCharacterSet"))
+    def of(cls, *datasets: Dataset) -> "Tags":
+        return cls.among(cls({}, ()).overlaid(datasets)._elements)
+
+    @classmethod
+    def among(cls, elements: Elements) -> "Tags":
+        return cls(elements, cls(elements, ()).texts("SpecificCharacterSet"))
 
     def overlaid(self, datasets: Iterable[Dataset]) -> "Tags":
         elements = self._elements.copy()

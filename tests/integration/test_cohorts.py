@@ -121,9 +121,8 @@ def referenced(trunk, tmp_path_factory):
     lines = ["study,visceral fat,age"]
     for number in range(12):
         write_pair(trunk[0], folder, f"s{number}")
-        lines.append(
-            f"s{number},{trunk[1]['visceral_fat'] * rng.normal(1.2, 0.02)},{'' if number == 0 else 40 + number}"
-        )
+        fat = trunk[1]["visceral_fat"] * rng.normal(1.2, 0.02)
+        lines.append(f"s{number},{fat},{40 + number if number else ''}")
     (folder / "references.csv").write_text("\n".join(lines))
     return folder, folder / "references.csv"
 

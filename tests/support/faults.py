@@ -148,12 +148,8 @@ def main(faults, seed, database_port, database):
         full = sum(
             times for problem, times in scanner.refusals.items() if "A700" in (problem or "")
         )
-        print(
-            f"{faults} faults: {status.instances} images intact, {status.series} with one current report each"
-        )
-        print(
-            f"{status.reports} reports, {len(archive.objects)} objects stored, {full} answers of A700"
-        )
+        print(f"{faults} faults, {full} answers of A700: {status.instances} images intact")
+        print(f"{status.series} series with one current report each, {status.reports} in all")
         node.kill()
         os._exit(0)
 
@@ -164,7 +160,7 @@ def _break(kind, node, cables, disk, seconds):
         node.kill()
         node.__enter__()
     elif how == "kill":
-        with suppress(OSError, IndexError):  # it may be down already
+        with suppress(OSError, StopIteration):  # it may be down already
             listening = {
                 f"socket:[{line.split()[9]}]"
                 for line in Path("/proc/net/tcp").read_text().splitlines()
@@ -178,9 +174,8 @@ def _break(kind, node, cables, disk, seconds):
                 )
                 for pid in node.children()
             }
-            os.kill(
-                [pid for pid in listens if listens[pid] == (what == "listener")][0], signal.SIGKILL
-            )
+            victim = next(pid for pid in listens if listens[pid] == (what == "listener"))
+            os.kill(victim, signal.SIGKILL)
     elif how == "fill":
         with suppress(OSError), (disk / "ballast").open("wb", buffering=0) as file:
             while True:

@@ -24,11 +24,20 @@ def find_swaps(model: Model, slabs: Slabs) -> Mask:
     """By slab. One slab alone is not believed, and the neighbours of a swap are not trusted."""
     if slabs.fat is None:
         return np.zeros(len(slabs.total), bool)
-    suspect = np.ones(len(slabs.total), bool)
-    for networks in (model.networks[:1], model.networks):  # one screens, and all must confirm
-        if suspect.any():
-            images = slabs.total[suspect], slabs.minor[suspect], slabs.fat[suspect]
-            suspect[suspect.copy()] = _contradiction(networks, *images) > _SWAPPED_SHARE
+    images = slabs.total, slabs.minor, slabs.fat
+
+    def contradicted(networks: Sequence[Network], asked: Mask) -> Mask:
+        found = np.zeros_like(asked)
+        if asked.any():
+            shares = _contradiction(networks, *(image[asked] for image in images))
+            found[asked] = shares > _SWAPPED_SHARE
+        return found
+
+    # One network screens, and all must confirm. Any two slabs in a row include an even one.
+    even = np.arange(len(slabs.total)) % 2 == 0
+    suspect = contradicted(model.networks[:1], even)
+    suspect |= contradicted(model.networks[:1], np.convolve(suspect, [1, 0, 1])[1:-1] > 0)
+    suspect = contradicted(model.networks, suspect)
     paired = np.append(suspect[1:] & suspect[:-1], False)
     return np.asarray(np.convolve(paired, np.ones(4))[1:-2] > 0)
 
