@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from PIL import Image
-from pydicom import Dataset
+from pydicom import Dataset, uid
 
 from qcnode.app.archive import Archive, free_port
 from qcnode.app.node import serve
@@ -24,6 +24,11 @@ from qcnode.settings.peers import Destination, Dicom
 from qcnode.simulation.samples import PCASL, Sample, write_samples
 from qcnode.store.status import read_status
 
+_KINDS = {
+    uid.SecondaryCaptureImageStorage: "summary",
+    uid.SegmentationStorage: "segmentation",
+    uid.ParametricMapStorage: "map",
+}
 _PATIENCE_S = 300
 
 
@@ -90,17 +95,14 @@ def _is_settled(settings: Settings) -> bool:
 
 def _returned(sample: Sample, objects: list[Dataset], out: Path) -> Returned:
     latest = {
-        one.Modality: one for one in objects if one.StudyInstanceUID == sample.subject.study_uid
+        _KINDS.get(one.SOPClassUID, "report"): one
+        for one in objects
+        if one.StudyInstanceUID == sample.subject.study_uid
     }
-    lines, pictures = ["Skipped, so no report."], []
-    for modality, dataset in latest.items():
-        if modality == "SR":
-            dataset.save_as(out / f"{sample.name}-report.dcm", enforce_file_format=True)
-            lines = list(outline(dataset))
-        elif modality != "OT":
-            dataset.save_as(out / f"{sample.name}-{modality.lower()}.dcm", enforce_file_format=True)
-        else:
-            dataset.save_as(out / f"{sample.name}-summary.dcm", enforce_file_format=True)
-            pictures.append(out / f"{sample.name}-summary.png")
-            Image.fromarray(dataset.pixel_array).save(pictures[-1], optimize=True)
-    return Returned(sample, lines, pictures)
+    for kind, dataset in latest.items():
+        dataset.save_as(out / f"{sample.name}-{kind}.dcm", enforce_file_format=True)
+    if "report" not in latest:
+        return Returned(sample, ["Skipped, so no report."], [])
+    picture = out / f"{sample.name}-summary.png"
+    Image.fromarray(latest["summary"].pixel_array).save(picture, optimize=True)
+    return Returned(sample, list(outline(latest["report"])), [picture])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from qcnode.domain.stack import Geometry, Pixels
 
@@ -30,7 +30,7 @@ class Axis:
         half = self.width_mm / 2
         return float(self.centres_mm[0] - half), float(self.centres_mm[-1] + half)
 
-    def within(self, low_mm: float, high_mm: float) -> NDArray[np.float64]:
+    def within(self, low_mm: ArrayLike, high_mm: ArrayLike) -> NDArray[np.float64]:
         """The share of each cell that lies between two positions."""
         half = self.width_mm / 2
         top, bottom = self.centres_mm + half, self.centres_mm - half
@@ -39,9 +39,8 @@ class Axis:
 
     def shares_from(self, source: "Axis") -> Pixels:
         """The share of each of these cells that each source cell fills, as [these, source]."""
-        half = source.width_mm / 2
-        columns = [self.within(centre - half, centre + half) for centre in source.centres_mm]
-        return np.stack(columns, axis=1, dtype=np.float32)
+        centres, half = source.centres_mm[:, None], source.width_mm / 2
+        return self.within(centres - half, centres + half).T.astype(np.float32)
 
 
 Axes = tuple[Axis, Axis, Axis]
