@@ -9,7 +9,7 @@ from benchmarks import inputs
 from benchmarks.timing import seconds, spread
 from qcnode.pipeline.context import Context
 from qcnode.settings import load_settings
-from qcnode.store.tables import SeriesRow
+from qcnode.store.tables import SeriesRow, StudyRow
 from tests.support.node import Node
 from tests.support.web import Client, browser, token_for
 
@@ -70,6 +70,8 @@ def _fill(context, first, last):
     rng = np.random.default_rng(0)
     with context.database.write() as session:
         real = dict(session.execute(select(SeriesRow.__table__).limit(1)).mappings().one())
+        study = insert(StudyRow).values(uid=str(first), last_arrival_at=0).returning(StudyRow.id)
+        real["study_id"] = session.scalar(study)
         for start in range(first, last, 5000):
             rows = [
                 real

@@ -9,13 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from PIL import Image
-from pydicom import Dataset, uid
+from pydicom import Dataset
 
 from qcnode.app.archive import Archive, free_port
 from qcnode.app.node import serve
 from qcnode.domain.errors import QcnodeError
-from qcnode.domain.vocabulary import Verdict
+from qcnode.domain.vocabulary import ObjectKind, Verdict
 from qcnode.network.sender import Parcel, send
+from qcnode.reports import KINDS
 from qcnode.reports.reading import outline
 from qcnode.settings import Settings
 from qcnode.settings.analysis import Renal, Reports, SeriesTiming, StudyTiming
@@ -24,11 +25,6 @@ from qcnode.settings.peers import Destination, Dicom
 from qcnode.simulation.samples import PCASL, Sample, write_samples
 from qcnode.store.status import read_status
 
-_KINDS = {
-    uid.SecondaryCaptureImageStorage: "summary",
-    uid.SegmentationStorage: "segmentation",
-    uid.ParametricMapStorage: "map",
-}
 _PATIENCE_S = 300
 
 
@@ -95,14 +91,14 @@ def _is_settled(settings: Settings) -> bool:
 
 def _returned(sample: Sample, objects: list[Dataset], out: Path) -> Returned:
     latest = {
-        _KINDS.get(one.SOPClassUID, "report"): one
+        KINDS[one.SOPClassUID]: one
         for one in objects
         if one.StudyInstanceUID == sample.subject.study_uid
     }
     for kind, dataset in latest.items():
         dataset.save_as(out / f"{sample.name}-{kind}.dcm", enforce_file_format=True)
-    if "report" not in latest:
+    if ObjectKind.REPORT not in latest:
         return Returned(sample, ["Skipped, so no report."], [])
     picture = out / f"{sample.name}-summary.png"
-    Image.fromarray(latest["summary"].pixel_array).save(picture, optimize=True)
-    return Returned(sample, list(outline(latest["report"])), [picture])
+    Image.fromarray(latest[ObjectKind.SUMMARY].pixel_array).save(picture, optimize=True)
+    return Returned(sample, list(outline(latest[ObjectKind.REPORT])), [picture])

@@ -45,13 +45,14 @@ def listener(start: Start, ready: Callable[[], None], stop: threading.Event) -> 
 def worker(start: Start, ready: Callable[[], None], stop: threading.Event) -> None:
     os.nice(10)  # a waiting scanner matters more than a waiting report; before any thread starts
 
-    from qcnode.analyses import prepare
+    from qcnode import analyses, reports
     from qcnode.app.chores import start_chores
     from qcnode.pipeline.context import Context
     from qcnode.pipeline.workflows import Worker
 
     context = Context.open(start.settings, worker=start.name)
-    prepare(context.site)
+    analyses.prepare(context.site)
+    reports.prepare()
     running = Worker(context, after_crash=start.after_crash)
     start_chores(context)
     ready()

@@ -19,6 +19,7 @@ WINDOWS = (1, RECENT_DAYS, 7)
 ALL_PROTOCOLS = "all protocols"
 FALSE_ALARMS_A_MONTH = 0.3
 _LEAST_DAYS, _LEAST_SERIES, _LEAST_RECENT = 10, 30, 3
+_ODD_SDS, _LARGE_DAY = 4.0, 20
 _LEAST_RATIO = 0.04
 _LEAST_DIFFERENCE = {
     "confidence": 0.02,
@@ -110,6 +111,7 @@ def find_drift(course: Course) -> Drift:
     relative = np.isnan(least)
     least[relative] = _LEAST_RATIO
     values = np.where(relative[:, None], np.log(np.maximum(course.medians, 1e-6)), course.medians)
+    values = _tamed(course.counts, values)
     together = defaultdict(list)
     for row, (scanner, _, name) in enumerate(course.keys):
         together[scanner, ALL_PROTOCOLS, name].append(row)
@@ -169,14 +171,31 @@ def events(shifts: Sequence[Shift]) -> Iterator[list[Shift]]:
     yield from by_subject.values()
 
 
-def _compare(counts: Floats, values: Floats, days: int) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each row's change, its variance, its degrees of freedom (0 if too few), and its series."""
-    gap = max(days, RECENT_DAYS)
+def _tamed(counts: Floats, values: Floats) -> Floats:
+    """A few odd patients can move a small day's median, so such a day never suffices alone."""
+    days, tamed = max(WINDOWS), values.copy()
+    centre, spread, _, series = (one[:, None] for one in _baseline(counts, values, days))
+    recent, sizes = values[:, -days:], np.maximum(counts[:, -days:], 1)
+    reach = _ODD_SDS * np.sqrt(spread / sizes)
+    few = (sizes < _LARGE_DAY) & (series >= _LEAST_DAYS)
+    tamed[:, -days:] = np.where(few, np.clip(recent, centre - reach, centre + reach), recent)
+    return tamed
+
+
+def _baseline(counts: Floats, values: Floats, gap: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each row's centre, its variance for a day of one series, its freedom and its series."""
     weights, past = counts[:, -gap - BASELINE_DAYS : -gap], values[:, -gap - BASELINE_DAYS : -gap]
-    series, recent = weights.sum(axis=1), counts[:, -days:].sum(axis=1)
+    series = weights.sum(axis=1)
     centre = (weights * past).sum(axis=1) / np.maximum(series, 1)
     freedom = (weights > 0).sum(axis=1) - 1.0
     spread = (weights * (past - centre[:, None]) ** 2).sum(axis=1) / np.maximum(freedom, 1)
+    return centre, spread, freedom, series
+
+
+def _compare(counts: Floats, values: Floats, days: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each row's change, its variance, its degrees of freedom (0 if too few), and its series."""
+    centre, spread, freedom, series = _baseline(counts, values, max(days, RECENT_DAYS))
+    recent = counts[:, -days:].sum(axis=1)
     change = (counts[:, -days:] * values[:, -days:]).sum(axis=1) / np.maximum(recent, 1) - centre
     variance = np.maximum(spread, 1e-10) * (1 / np.maximum(recent, 1) + 1 / np.maximum(series, 1))
     return (

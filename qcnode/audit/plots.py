@@ -40,7 +40,7 @@ def draw_trends(audit: Audit) -> Iterator[Plot]:
 def _draw(audit: Audit, key: Key, rows: list[int], recent: int, relative: bool) -> str:
     counts, medians = audit.trends.course.counts[rows], audit.trends.course.medians[rows]
     figure = Figure(figsize=(5.2, 2.1))
-    figure.subplots_adjust(0.12, 0.13, 0.98, 0.88)
+    figure.subplots_adjust(0.12, 0.13, 0.98, 0.87)
     axes = figure.subplots()
     if len(rows) > 1:
         centres = np.array(
@@ -63,10 +63,11 @@ def _draw(audit: Audit, key: Key, rows: list[int], recent: int, relative: bool) 
         and (one.protocol is None or key[1] in (one.protocol, ALL_PROTOCOLS))
     }
     for day, label in marks.items():
-        axes.axvline(
-            when[day], color="#555", linestyle="--" if label == "software" else ":", linewidth=1
+        style, height = ("--", 1.08) if label == "software" else (":", 1.01)
+        axes.axvline(when[day], color="#555", linestyle=style, linewidth=1)
+        axes.text(
+            when[day], height, label, size=7, ha="right", transform=axes.get_xaxis_transform()
         )
-        axes.text(when[day], 1.02, label, size=7, ha="right", transform=axes.get_xaxis_transform())
     axes.xaxis.set_major_locator(dates.AutoDateLocator(minticks=3, maxticks=7))  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_formatter(dates.DateFormatter("%d %b"))  # type: ignore[no-untyped-call]
     axes.tick_params(labelsize=8)

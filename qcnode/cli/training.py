@@ -123,10 +123,10 @@ def train_recon(
     self_supervised: Annotated[
         bool, typer.Option("--self-supervised", help="By SSDU, which needs no full k-space.")
     ] = False,
-    dropout: Annotated[Placement, typer.Option(help="Where.")] = Placement.BLOCKS,
+    dropout: Annotated[Placement, typer.Option(help="Where.")] = Placement.OUTPUT,
     rate: Annotated[float, typer.Option(min=0, max=0.9, help="Of the dropout.")] = 0.1,
     work: Work = Path("runs/recon"),
-    steps: Steps = 10_000,
+    steps: Steps = 4000,
     seed: Seed = 0,
 ) -> None:
     """Train the unrolled reconstruction."""

@@ -2,9 +2,11 @@
 
 import json
 import zlib
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnxruntime
@@ -25,6 +27,9 @@ _PROVIDERS = [
     if one in onnxruntime.get_available_providers()
 ]
 _BATCH = 8  # keeps memory flat, and the working set in the processor's cache
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Network:
@@ -47,6 +52,12 @@ class Network:
             for start in range(0, len(images), _BATCH)
         ]
         return [np.concatenate(output) for output in zip(*batches, strict=True)]
+
+
+def side_by_side(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """Two at a time, so that one's arithmetic in NumPy fills the cores that the other leaves."""
+    with ThreadPoolExecutor(1 if Network.threads == 1 else 2) as pool:
+        yield from pool.map(work, items)
 
 
 class Model:

@@ -9,6 +9,7 @@ import select
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, cast
@@ -37,6 +38,7 @@ MAX_ASSOCIATIONS = 64
 GREETING_S = 30
 IDLE_S = 300
 _LINGER_MS = 20
+_YOUNG_S = 0.02
 _READ_BYTES = 256 << 10
 _LOSSY = {
     uid.JPEGBaseline8Bit,
@@ -198,11 +200,14 @@ class _StoreSocket(AssociationSocket):
         self._pending = client.pending if isinstance(client, ssl.SSLSocket) else int
         self._terms: Terms | None = None
         self._ended = False
+        self._young_until = time.monotonic() + _YOUNG_S
 
     @property
     def ready(self) -> bool:
         """Whether pynetdicom has something to read. Until there is, this serves C-STORE."""
         dul = self.assoc.dul
+        # Some senders open an association for each image, and every step of that waits one pause.
+        dul._run_loop_delay = 1e-5 if time.monotonic() < self._young_until else 1e-3
         linger_ms = 0
         while self.socket is not None and not (self.receiver.for_pynetdicom or self._ended):
             if not dul.to_provider_queue.empty() or not (

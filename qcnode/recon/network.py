@@ -18,7 +18,7 @@ _WIDTH, _BLOCKS, _UNROLLS, _ITERATIONS = 32, 3, 5, 6
 
 @dataclass(frozen=True)
 class Dropout:
-    placement: Placement = Placement.BLOCKS
+    placement: Placement = Placement.OUTPUT
     rate: float = 0.1
 
     def at(self, place: Placement) -> nn.Module:

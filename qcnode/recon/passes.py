@@ -39,6 +39,5 @@ def reconstruct(network: Unrolled, example: Example, seed: int = 0) -> Reconstru
             for _ in range(PASSES)
         ]
     ).cpu()
-    return Reconstruction(
-        images.mean(dim=0).numpy() * example.scale, images.var(dim=0).numpy() * example.scale**2
-    )
+    variance = ndimage.gaussian_filter(images.var(dim=0).numpy(), 1)  # of so few, it is noisy
+    return Reconstruction(images.mean(dim=0).numpy() * example.scale, variance * example.scale**2)

@@ -76,5 +76,5 @@ def train(source: Path, dropout: Dropout, run: Run, out: Path, *, supervised: bo
         for one in material.held_out
     )
     peaks = [reconstruct(network, one).doubt.max() for one in undersampled]
-    description = {"name": "qcnode-recon", "doubtful_above": float(np.quantile(peaks, 0.95))}
+    description = {"name": "qcnode-recon", "doubtful_above": float(np.quantile(peaks, 0.75))}
     write_description(out, description | network.save(out))

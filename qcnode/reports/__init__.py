@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from highdicom import SOPClass
 from pydicom import Dataset, uid
 
 from qcnode.domain.report import Report
@@ -51,6 +52,14 @@ def write_documents(
     if report.review and report.review.faulty and report.review.key_object:
         datasets.append(quality_issue(report, report.review, edition))
     return [encoded(dataset) for dataset in datasets]
+
+
+def prepare() -> None:
+    """highdicom reads the standard's tables for its first object, which no report should await."""
+    any_uid = uid.generate_uid()
+    SOPClass(
+        any_uid, any_uid, 1, any_uid, uid.Comprehensive3DSRStorage, instance_number=1, modality="SR"
+    )
 
 
 def encoded(dataset: Dataset) -> Document:

@@ -9,6 +9,7 @@ from datetime import date, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 from aiosmtpd.controller import Controller
 from sqlalchemy import update
@@ -18,6 +19,7 @@ from qcnode.app.archive import free_port
 from qcnode.audit import nightly
 from qcnode.audit.content import compile_audit
 from qcnode.audit.documents import write_audit
+from qcnode.audit.drift import Course, find_drift
 from qcnode.audit.reviews import Share
 from qcnode.cli import app
 from qcnode.simulation.samples import T2_BRAIN, head
@@ -193,3 +195,12 @@ def test_notices_are_sent_again_until_they_arrive_and_then_no_more(make_pipeline
         "audit-2027-01-04.csv",
     ]
     assert [(token, body["date"]) for token, body in calls] == [("Bearer secret", "2027-01-04")] * 2
+
+
+def test_one_odd_patient_on_a_quiet_day_is_no_drift_but_a_week_of_them_is():
+    counts, medians = np.full((1, 70), 2.0), np.random.default_rng(0).normal(1.5, 0.2, (1, 70))
+    course = Course([("MR1", "t1", "ghosting")], counts, medians)
+    medians[0, -2] = 15
+    assert not find_drift(course).shifts
+    medians[0, -7:] = 15
+    assert find_drift(course).shifts

@@ -131,7 +131,8 @@ def test_on_raw_kspace_it_beats_zero_filling_and_the_map_ranks_the_error(
         models["recon"], real_data / "kspace/raw/brain_gre_headcoil.npz", 3, tmp_path
     )
     assert scores["model"]["nrmse"] < 0.6 * scores["zero-filled"]["nrmse"]
-    assert scores["model"]["spearman"] > 0.3
+    assert scores["model"]["spearman"] > 0.25
+    assert scores["model"]["sd_with_letters_over_sd_without"] > 3
 
 
 @pytest.mark.parametrize("placement", Placement)

@@ -13,7 +13,7 @@ from qcnode.analyses.body.slabs import (
     network_input,
 )
 from qcnode.domain.stack import Pixels
-from qcnode.inference.models import Model
+from qcnode.inference.models import Model, Network, side_by_side
 
 KIND = "body"
 LONGEST_THIGH_MM = 560
@@ -47,22 +47,25 @@ class Segmentation:
 def segment(model: Model, slabs: Slabs, swapped: NDArray[np.bool_]) -> Segmentation:
     images = network_input(slabs.total, slabs.minor, slabs.fat)
     images[swapped, 2] = 0  # judged by shape alone, it still helps to find the landmarks
-    opinions, total = [], np.zeros((len(images), len(Compartment), *images.shape[2:]), np.float32)
     scanned = slabs.scanned > 0.5
-    for network in model.networks:
+
+    def ask(network: Network) -> tuple[Opinion, Pixels]:
         shares, area_variances, distances, variances = network(images)
         heights_mm, sds_mm = _landmarks(
             slabs.axes[0].centres_mm[scanned], distances[scanned], variances[scanned]
         )
-        opinions.append(
-            Opinion(
-                areas=_areas(shares),
-                area_variances=area_variances,
-                heights_mm=heights_mm,
-                height_sds_mm=sds_mm,
-                liver=shares[:, Compartment.LIVER] > 0.7,
-            )
+        opinion = Opinion(
+            areas=_areas(shares),
+            area_variances=area_variances,
+            heights_mm=heights_mm,
+            height_sds_mm=sds_mm,
+            liver=shares[:, Compartment.LIVER] > 0.7,
         )
+        return opinion, shares
+
+    opinions, total = [], np.zeros((len(images), len(Compartment), *images.shape[2:]), np.float32)
+    for opinion, shares in side_by_side(ask, model.networks):
+        opinions.append(opinion)
         total += shares
     total /= len(opinions)
     return Segmentation(opinions, total)

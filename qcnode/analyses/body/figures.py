@@ -50,7 +50,7 @@ def draw(
     if slabs.fat is not None:
         front, caption = (
             np.hstack([front, _profile(shares, swapped)]),
-            "Coronal, and fat area per level",
+            "Coronal, and fat by level",
         )
     figures = [Figure(caption=caption, pixels=front[::-1], legend=legend | marks)]
     for compartment in shown[::-2]:
