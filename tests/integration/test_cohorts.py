@@ -118,11 +118,11 @@ def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, content, cause):
 def referenced(trunk, tmp_path_factory):
     """One anatomy under twelve names, whose references are about 20% off what it shows."""
     folder, rng = tmp_path_factory.mktemp("referenced"), np.random.default_rng(0)
-    lines = ["study,visceral fat,age"]
+    lines = ["study,visceral fat,age,remarks"]
     for number in range(12):
         write_pair(trunk[0], folder, f"s{number}")
         fat = trunk[1]["visceral_fat"] * rng.normal(1.2, 0.02)
-        lines.append(f"s{number},{fat},{40 + number if number else ''}")
+        lines.append(f"s{number},{fat},{40 + number if number else ''},checked")
     (folder / "references.csv").write_text("\n".join(lines))
     return folder, folder / "references.csv"
 

@@ -2,6 +2,7 @@
 
 import glob
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from qcnode.spreadsheets import Row, read_table
 
 log = logging.getLogger(__name__)
 
-_NO_TARGETS = ("study", "person")
+_NO_TARGETS = {"study", "person"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +39,14 @@ class Reference:
 
 
 def read_references(folder: Path, table: Path) -> list[Reference]:
-    """Every column but `study` and `person` is a target."""
+    """Every column but `study` and `person` is a target, unless it holds only words."""
+    rows = list(read_table(table, {"study"}))
+    targets = {name for row in rows for name, text in row.items() if re.match(r"[-+.,]*\d", text)}
     references: dict[str, Reference] = {}
-    for row in read_table(table, {"study"}):
+    for row in rows:
         if row["study"] in references:
             raise row.fault(f"{row['study']} is listed twice")
-        values = {name: row.number(name) for name in row if name not in _NO_TARGETS}
+        values = {name: row.number(name) for name in row if name in targets - _NO_TARGETS}
         references[row["study"]] = Reference(
             name=row["study"],
             person=row.get("person") or row["study"],
