@@ -23,7 +23,6 @@ def _ours(value: str, meaning: str) -> Code:
 MRI = Code("25056-3", "LN", "MRI unspecified body region")
 PROCESSING_EQUIPMENT = Code("109102", "DCM", "Processing Equipment")
 QUALITY_ASSESSMENT = Code("111050", "DCM", "Quality Assessment")
-QUALITY_FINDING = Code("111052", "DCM", "Quality Finding")
 QUALITY_ISSUE = Code("113010", "DCM", "Quality Issue")
 COMMENT = Code("121106", "DCM", "Comment")
 SEVERITY = Code("246112005", "SCT", "Severity")
