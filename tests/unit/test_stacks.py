@@ -195,7 +195,7 @@ def test_a_header_that_claims_too_much_is_refused(tmp_path):
 
 
 def test_a_file_that_inflates_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("qcnode.imaging.layout.MAX_INFLATED_BYTES", 1 << 16)
+    monkeypatch.setattr("qcnode.imaging.header.MAX_INFLATED_BYTES", 1 << 16)
     (path,) = write_head(tmp_path, head(slices=(0,)))
     image = pydicom.dcmread(path)
     image.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
