@@ -149,7 +149,7 @@ def main(faults, seed, database_port, database):
             times for problem, times in scanner.refusals.items() if "A700" in (problem or "")
         )
         print(f"{faults} faults, {full} answers of A700: {status.instances} images intact")
-        print(f"{status.series} series with one current report each, {status.reports} in all")
+        print(f"{sum(status.series.values())} series with one current report each")
         node.kill()
         os._exit(0)
 
