@@ -1,5 +1,6 @@
 """Retraining the classifier's heads on reviewers' verdicts. The encoder stays as it is."""
 
+import copy
 import json
 import shutil
 import zlib
@@ -110,7 +111,7 @@ def _lessons(context: Context, encoder: str) -> list[Lesson]:
 
 
 def _write(current: Model, lessons: Sequence[Lesson], folder: Path) -> dict[str, object]:
-    arrays, description = dict(current.arrays), json.loads(json.dumps(current.description))
+    arrays, description = dict(current.arrays), copy.deepcopy(current.description)
     embeddings = np.stack([one.embedding for one in lessons])
     # The prototypes stand for all that it has learnt before, and must keep their answers.
     remembered = arrays["prototypes"] * np.linalg.norm(embeddings, axis=1).mean()
@@ -137,7 +138,7 @@ def _write(current: Model, lessons: Sequence[Lesson], folder: Path) -> dict[str,
     shutil.copy(current.folder / "encoder.onnx", folder)
     np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
     (folder / DESCRIPTION).write_text(json.dumps(description))
-    return dict(description)
+    return description
 
 
 def _refitted(

@@ -18,6 +18,7 @@ from qcnode.recon.passes import reconstruct
 from qcnode.spreadsheets import read_table
 from qcnode.training.export import write_description
 from qcnode.training.loop import Run
+from qcnode.training.manifest import is_mr, is_open
 
 _PICTURES, _HELD_OUT = 1500, 40
 
@@ -41,12 +42,7 @@ def read_material(source: Path, seed: int) -> Material:
             raise ModelError(f"{source} holds no k-space")
         return Material(slices, slices[:: 1 + len(slices) // _HELD_OUT])
     rng = np.random.default_rng(seed)
-    rows = [
-        row
-        for row in read_table(source, {"file"})
-        if row.get("licence_class", "open").lower() == "open"
-        and (row.get("modality") or "MR").upper() in ("MR", "MRI")
-    ]
+    rows = [row for row in read_table(source, {"file"}) if is_open(row) and is_mr(row)]
 
     def simulated(splits: tuple[str, ...], count: int) -> list[Example]:
         paths = [row.path("file") for row in rows if row.get("split", "").lower() in splits]

@@ -17,6 +17,7 @@ from qcnode.imaging.files import find_files, read_files
 from qcnode.imaging.series import assemble
 from qcnode.spreadsheets import read_table
 from qcnode.training.encoder.slices import CLASSES, Slice, labelled
+from qcnode.training.manifest import is_mr, is_open
 
 _FRACTIONS = (0.2, 0.35, 0.5, 0.65, 0.8)
 _SPLITS = ("train", "val", "external")
@@ -47,8 +48,7 @@ def _from_manifest(manifest: Path) -> Iterator[tuple[str, Slice]]:
             split = row.get("split", "").lower()
             if split and split not in _SPLITS:
                 raise ValueError(f'the split "{split}" is none of {", ".join(_SPLITS)}')
-            # Slices under any other licence may be scored on, but no weights may inherit it.
-            if row.get("licence_class", "open").lower() == "open" or split in _SPLITS[1:]:
+            if is_open(row) or split in _SPLITS[1:]:
                 yield split, _slice(manifest.parent, row)
         except (ValueError, OSError) as error:
             raise row.fault(error) from None
@@ -57,7 +57,7 @@ def _from_manifest(manifest: Path) -> Iterator[tuple[str, Slice]]:
 def _slice(folder: Path, row: dict[str, str]) -> Slice:
     with Image.open(folder / row["file"].replace("\\", "/")) as picture:
         pixels = np.asarray(picture.convert("F"))
-    foreign = (row.get("modality") or "MR").upper() not in ("MR", "MRI")
+    foreign = not is_mr(row)
     fat = row.get("fat_suppressed", "").lower().removesuffix(".0")
     words = row | {"fat": _FAT.get(fat, fat)}
     source = row.get("source", "")
